@@ -1,0 +1,1 @@
+//! The agent loop, with no I/O of its own.

@@ -1,0 +1,1 @@
+//! The bundled packages, embedded in the binary.

@@ -1,0 +1,1 @@
+//! Settings, trust, context files, skills, templates and themes.

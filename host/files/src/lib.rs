@@ -1,0 +1,1 @@
+//! Atomic writes, pi's lock, and JSON files as people save them.

@@ -1,0 +1,1 @@
+//! One conversation with a coding agent: commands in, events out.

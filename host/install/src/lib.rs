@@ -1,0 +1,1 @@
+//! Packages from npm, git and local folders.

@@ -1,0 +1,1 @@
+//! Messages, events, commands, and tool and model types.

@@ -1,0 +1,1 @@
+//! A codec per wire API, the model catalogue and credentials.

@@ -1,0 +1,1 @@
+//! Runs extensions as WebAssembly components, under their grants.

@@ -1,0 +1,1 @@
+//! Resolves modules and strips TypeScript for the script runtime.

@@ -1,0 +1,1 @@
+//! The session tree in JSONL, context rebuilding and export.

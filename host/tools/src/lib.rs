@@ -1,0 +1,1 @@
+//! The built-in tools: read, write, edit, bash, grep, find and ls.
