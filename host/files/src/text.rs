@@ -1,0 +1,34 @@
+//! Reading text files.
+
+use std::{
+    borrow::Cow,
+    fs::File,
+    io::{ErrorKind, Read},
+    path::Path,
+};
+
+use crate::{Error, Result};
+
+/// The largest configuration, skill or template file.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// Decodes UTF-8, or UTF-16 that has a byte order mark. For reading only: bad bytes become U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Reads and decodes a file, or returns `None` if there is none.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let file = match File::open(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        opened => opened.map_err(Error::io("read", path))?,
+    };
+    let mut bytes = Vec::with_capacity(8 << 10);
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Error::invalid(path, format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(Some(decode(&bytes).into_owned()))
+}
