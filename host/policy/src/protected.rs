@@ -1,0 +1,108 @@
+//! Paths that a wide grant leaves closed: credentials, and what would run later or widen a grant.
+
+use std::path::{Path, PathBuf};
+
+use crate::grants::GRANTS_FILE;
+use crate::path::{DATA_FOLDER, Places};
+use crate::policy::Access;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Protection {
+    /// Written only under a grant that names it.
+    RunsLater,
+    /// Read or written only under a grant that names it.
+    Secret,
+    /// No grant opens it.
+    Sealed,
+}
+
+/// A protected file or tree.
+#[derive(Debug, Clone)]
+pub(crate) struct Guard {
+    pub root: PathBuf,
+    pub protection: Protection,
+}
+
+/// Protected under these names in any folder.
+const SECRET_NAMES: &[&str] = &[".ssh", ".npmrc", ".netrc", ".git-credentials", ".aws", ".gnupg"];
+const RUNS_LATER_NAMES: &[&str] = &[".git", ".pi", ".agents", ".mcp.json"];
+
+const AGENT_SECRETS: &[&str] = &["auth.json", "models.json", DATA_FOLDER];
+const HOME_RUNS_LATER: &[&str] = &[
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".bash_logout",
+    ".profile",
+    ".zshrc",
+    ".zshenv",
+    ".zprofile",
+    ".zlogin",
+    ".gitconfig",
+    ".config/autostart",
+    ".config/fish",
+    ".config/git",
+    ".config/mcp",
+    ".config/systemd",
+    "Library/LaunchAgents",
+];
+/// These hold the environment and memory of pi itself, and its terminal.
+const SYSTEM_SECRETS: &[&str] = &["/proc", "/dev/fd", "/dev/pts", "/dev/tty"];
+
+/// The protected paths whose place is known, where they really are.
+pub(crate) fn fixed_guards(places: &Places) -> Vec<Guard> {
+    let mut guards = Vec::new();
+    let mut protect = |protection, folder: &Path, names: &[&str]| {
+        for name in names {
+            // Both the link and its target: replacing either changes what pi reads.
+            let (link, target) = (places.real(folder).join(name), places.real(&folder.join(name)));
+            if link != target {
+                guards.push(Guard { root: link, protection });
+            }
+            guards.push(Guard { root: target, protection });
+        }
+    };
+    let usual_agent = places.home.join(".pi/agent");
+    for agent in [&places.agent, &usual_agent] {
+        protect(Protection::Sealed, agent, &[GRANTS_FILE, &format!("{GRANTS_FILE}.lock")]);
+        protect(Protection::Secret, agent, AGENT_SECRETS);
+        protect(Protection::RunsLater, agent, &["", "settings.json", "trust.json", "extensions"]);
+    }
+    protect(Protection::Sealed, &places.cache, &[""]);
+    protect(Protection::Secret, &places.home, SECRET_NAMES);
+    protect(Protection::RunsLater, &places.home, HOME_RUNS_LATER);
+    protect(Protection::RunsLater, &places.home, RUNS_LATER_NAMES);
+    protect(Protection::RunsLater, &places.project, RUNS_LATER_NAMES);
+    guards.extend(
+        SYSTEM_SECRETS.iter().map(|root| Guard { root: root.into(), protection: Protection::Secret }),
+    );
+    guards
+}
+
+/// The guards in the way of `access` to `path`.
+pub(crate) fn guards_over(places: &Places, path: &Path, access: Access) -> Vec<Guard> {
+    let by_name = path.ancestors().filter_map(|root| {
+        let name = root.file_name()?;
+        let among = |names: &[&str]| names.iter().any(|known| name.eq_ignore_ascii_case(known));
+        let protection = match (among(SECRET_NAMES), among(RUNS_LATER_NAMES)) {
+            (true, _) => Protection::Secret,
+            (_, true) => Protection::RunsLater,
+            _ => return None,
+        };
+        Some(Guard { root: root.to_owned(), protection })
+    });
+    let by_place = places.guards().iter().filter(|guard| is_within(path, &guard.root)).cloned();
+    let applies = |guard: &Guard| access == Access::Write || guard.protection != Protection::RunsLater;
+    by_place.chain(by_name).filter(applies).collect()
+}
+
+/// Whether moving `path` would carry a protected path away from its protection, or put one in place.
+pub(crate) fn holds_protected(places: &Places, path: &Path) -> bool {
+    places.guards().iter().any(|guard| is_within(&guard.root, path) && !is_within(path, &guard.root))
+}
+
+/// `Path::starts_with` that ignores case, as some file systems do.
+pub(crate) fn is_within(path: &Path, root: &Path) -> bool {
+    let mut names = path.iter();
+    root.iter().all(|expected| names.next().is_some_and(|name| name.eq_ignore_ascii_case(expected)))
+}
