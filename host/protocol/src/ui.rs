@@ -8,7 +8,10 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Entry, Message, Severity, ToolOutput};
+use crate::{Entry, Message, Severity, ToolOutput, theme::Theme};
+
+/// Marks the cursor in a line of [`UiUpdate::DrawView`].
+pub const CURSOR_MARKER: &str = "\x1b_pi:c\x07";
 
 /// The kind of front end.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +61,21 @@ pub trait Ui: Send + Sync {
     fn tools_expanded(&self) -> bool {
         false
     }
+
+    /// The theme in use, reduced to the colours that the terminal shows.
+    fn theme(&self) -> Option<Theme> {
+        None
+    }
+
+    /// The git branch of the working folder.
+    fn git_branch(&self) -> Option<String> {
+        None
+    }
+
+    /// The keys of every action, with the defaults filled in.
+    fn keybindings(&self) -> Vec<(String, Vec<String>)> {
+        Vec::new()
+    }
 }
 
 /// A change to one of an extension's slots. `None` gives the slot back.
@@ -101,6 +119,28 @@ pub enum UiUpdate {
     CloseView {
         id: u32,
     },
+    /// Hides an overlay, or shows it again.
+    HideView {
+        id: u32,
+        hidden: bool,
+    },
+    /// An editor view's text as it is now.
+    ViewText {
+        id: u32,
+        text: String,
+    },
+    /// An editor view sends this as if the user had typed it.
+    ViewSubmit {
+        id: u32,
+        text: String,
+    },
+    /// An editor view leaves a key to the front end, which acts only on keys that the user did press.
+    ViewPass {
+        id: u32,
+        key: Key,
+    },
+    /// Switches to the theme of this name, for this run.
+    Theme(String),
     /// What its renderers returned is out of date, for one tool call or for everything.
     Invalidate {
         tool_call_id: Option<String>,
@@ -156,6 +196,8 @@ pub trait ViewInput: Send + Sync {
     fn key(&self, key: Key);
     /// The room it has, sent once it opens and at each change.
     fn resize(&self, columns: u16, rows: u16);
+    /// The front end replaced an editor view's text.
+    fn text(&self, _text: String) {}
     /// The front end closed it.
     fn closed(&self);
 }
@@ -220,6 +262,9 @@ pub enum Renderable {
     Message(Arc<Message>),
     /// A custom entry.
     Entry(Arc<Entry>),
+    /// The finished text of a `user`, `assistant` or `assistant-thinking` block, for the `markdown` hook.
+    /// The lines of the answer are the Markdown to draw instead.
+    Markdown { text: Arc<str>, message_type: &'static str },
 }
 
 /// A suggestion for the editor.
