@@ -1,0 +1,1 @@
+//! Write pi extensions in Rust.
