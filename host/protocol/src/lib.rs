@@ -6,6 +6,7 @@
 pub mod auth;
 pub mod bundle;
 pub mod client;
+pub mod extension;
 pub mod json;
 pub mod text;
 pub mod theme;
