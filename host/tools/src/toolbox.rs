@@ -1,0 +1,125 @@
+//! The tools of one working folder.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anstream::adapter::StripBytes;
+use parking_lot::Mutex;
+use pi_protocol::{BashResult, CancellationToken, Tool};
+
+use crate::{
+    ImageLimits, Result,
+    bash::Bash,
+    builtin::offer,
+    edit::Edit,
+    ls::Ls,
+    read::Read,
+    search::{Find, Grep},
+    shell::{Capture, Ending, Running},
+    write::Write,
+};
+
+/// Every built-in tool, in the order of [`Toolbox::tools`].
+pub const NAMES: [&str; 7] = ["read", "bash", "edit", "write", "grep", "find", "ls"];
+
+/// The tools that are offered unless the user chooses.
+pub const DEFAULT_NAMES: [&str; 4] = ["read", "bash", "edit", "write"];
+
+/// Gives the variables that describe the session, such as `PI_MODEL`, as they are when a command starts.
+pub type Variables = Arc<dyn Fn() -> Vec<(String, String)> + Send + Sync>;
+
+/// Where and how the tools work.
+#[derive(Clone)]
+pub struct Options {
+    /// The absolute folder that commands and relative paths start from.
+    pub cwd: PathBuf,
+    /// The `shellPath` setting.
+    pub shell_path: Option<PathBuf>,
+    /// The `shellCommandPrefix` setting: lines that run before every command.
+    pub shell_prefix: Option<String>,
+    /// A folder to put first on the `PATH` of commands.
+    pub bin_dir: Option<PathBuf>,
+    /// How large an image `read` may return.
+    pub images: ImageLimits,
+    /// Added to the environment of the `bash` tool's commands.
+    pub variables: Variables,
+}
+
+impl Options {
+    /// The defaults, for `cwd`.
+    pub fn new(cwd: impl Into<PathBuf>) -> Self {
+        Self {
+            cwd: cwd.into(),
+            shell_path: None,
+            shell_prefix: None,
+            bin_dir: None,
+            images: ImageLimits::default(),
+            variables: Arc::new(Vec::new),
+        }
+    }
+}
+
+/// The built-in tools, and the shell that the user's own commands share with them.
+#[derive(Clone)]
+pub struct Toolbox {
+    options: Arc<Options>,
+    images: Arc<Mutex<ImageLimits>>,
+}
+
+impl Toolbox {
+    /// Touches nothing until a tool is called.
+    pub fn new(options: Options) -> Self {
+        Self { images: Arc::new(Mutex::new(options.images)), options: Arc::new(options) }
+    }
+
+    /// All seven.
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        let options = &self.options;
+        vec![
+            offer(Read { images: self.images.clone() }, options),
+            offer(Bash, options),
+            offer(Edit, options),
+            offer(Write, options),
+            offer(Grep, options),
+            offer(Find, options),
+            offer(Ls, options),
+        ]
+    }
+
+    /// Changes how large an image `read` may return, as when the model changes.
+    pub fn set_image_limits(&self, limits: ImageLimits) {
+        *self.images.lock() = limits;
+    }
+
+    /// Runs a command of the user's. Its output goes to `on_chunk` as it comes, without escape sequences.
+    ///
+    /// An error means that it could not start; a command that fails or is cancelled gives a result.
+    pub async fn run_command(
+        &self,
+        command: &str,
+        cancel: &CancellationToken,
+        mut on_chunk: impl FnMut(&str) + Send,
+    ) -> Result<BashResult> {
+        let mut capture = Capture::default();
+        let mut escapes = StripBytes::new();
+        let take_output = |bytes: &[u8]| {
+            let plain: Vec<_> =
+                escapes.strip_next(bytes).flatten().copied().filter(|&byte| byte != b'\r').collect();
+            match capture.push(&plain) {
+                "" => {}
+                text => on_chunk(text),
+            }
+        };
+        let ending =
+            Running::start(&self.options, command, Vec::new())?.wait(None, cancel, take_output).await?;
+        capture.finish();
+        let tail = capture.tail();
+        Ok(BashResult {
+            output: tail.content,
+            exit_code: if let Ending::Exited(code) = ending { Some(code) } else { None },
+            cancelled: ending == Ending::Aborted,
+            truncated: tail.truncated,
+            full_output_path: capture.full_output_path(),
+            full_output_error: capture.full_output_error(),
+        })
+    }
+}
