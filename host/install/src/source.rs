@@ -60,6 +60,15 @@ impl Source {
         }
     }
 
+    /// The range, tag or ref; empty for the latest.
+    pub(crate) fn wanted(&self) -> &str {
+        match self {
+            Self::Npm(npm) => &npm.wanted,
+            Self::Git(git) => git.reference.as_deref().unwrap_or_default(),
+            Self::Local(_) | Self::Builtin(_) => "",
+        }
+    }
+
     /// Whether it names one version for ever, so that there is never anything newer to fetch.
     pub fn is_fixed(&self) -> bool {
         match self {

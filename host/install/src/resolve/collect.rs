@@ -202,7 +202,7 @@ impl<'a> Collector<'a> {
         let real_root = package.fetched.then(|| real_path(&package.root));
         let mut absent = Vec::new();
         for kind in self.kinds.clone() {
-            let files = package.declared(kind, self.folders, &mut absent);
+            let files = package.declared(kind, &self.folders.home, &mut absent);
             for (path, enabled) in self.filter(entry, kind, &package.root, files) {
                 let resource = Resource::new(kind, path, enabled, &info, Some(package.clone()));
                 if real_root.as_ref().is_none_or(|root| resource.real_path.starts_with(root)) {
@@ -231,7 +231,7 @@ impl<'a> Collector<'a> {
         files: Vec<PathBuf>,
     ) -> Vec<(PathBuf, bool)> {
         let written = entry.patterns(kind);
-        let patterns = Patterns::new(written.unwrap_or_default(), root, self.folders);
+        let patterns = Patterns::new(written.unwrap_or_default(), root, &self.folders.home);
         let verdict = |file: &Path| match written {
             _ if entry.is_delta() => patterns.last_word(file),
             Some([]) => Some(false),
@@ -253,7 +253,7 @@ impl<'a> Collector<'a> {
         if paths.is_empty() {
             return;
         }
-        let filters = Patterns::new(filters, &base, self.folders);
+        let filters = Patterns::new(filters, &base, &self.folders.home);
         let info = provenance("local", store::scope_of(level), Origin::TopLevel, None);
         for written in paths {
             let path = self.folders.resolve_from(&base, written);
@@ -280,7 +280,7 @@ impl<'a> Collector<'a> {
             let overrides =
                 self.settings.resources(level).entries(kind).iter().filter(|entry| is_override(entry));
             let info = provenance("auto", store::scope_of(level), Origin::TopLevel, Some(base));
-            self.add_found(kind, found, &Patterns::new(overrides, base, self.folders), &info);
+            self.add_found(kind, found, &Patterns::new(overrides, base, &self.folders.home), &info);
         }
     }
 

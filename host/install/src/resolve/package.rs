@@ -81,7 +81,7 @@ impl Package {
     pub(crate) fn declared(
         &self,
         kind: ResourceKind,
-        folders: &Folders,
+        home: &Path,
         absent: &mut Vec<PathBuf>,
     ) -> Vec<PathBuf> {
         if let (Some(package), ResourceKind::Extensions) = (self.bundled, kind) {
@@ -97,7 +97,7 @@ impl Package {
             }
             files.extend(paths(discover::find(&path, kind, Style::Named)));
         }
-        let overrides = Patterns::new(overrides, &self.root, folders);
+        let overrides = Patterns::new(overrides, &self.root, home);
         files.retain(|file| overrides.allow(file));
         files
     }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use pi_config::Folders;
 use pi_config::skills::SKILL_FILE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,7 +45,7 @@ pub(crate) fn compile_glob(pattern: &str) -> Option<GlobMatcher> {
 }
 
 impl<'a> Patterns<'a> {
-    pub fn new<'e>(entries: impl IntoIterator<Item = &'e String>, base: &'a Path, folders: &Folders) -> Self {
+    pub fn new<'e>(entries: impl IntoIterator<Item = &'e String>, base: &'a Path, home: &Path) -> Self {
         let parse = |entry: &String| {
             let (effect, text) = match entry.split_at_checked(1) {
                 Some(("!", rest)) => (Effect::Exclude, rest),
@@ -54,7 +53,7 @@ impl<'a> Patterns<'a> {
                 Some(("-", rest)) => (Effect::ForceOff, rest),
                 _ => (Effect::Include, entry.as_str()),
             };
-            let path = folders.resolve_from(base, text);
+            let path = pi_files::resolve(text, base, home);
             let text = if text.starts_with("~/") {
                 path.to_string_lossy().into()
             } else {

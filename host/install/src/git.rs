@@ -1,0 +1,96 @@
+//! Git sources, through the user's own `git` and its credentials.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::Stdio;
+
+use tokio::process::Command;
+
+use crate::error::{Result, refused};
+use crate::lock::Pin;
+use crate::{GitSource, Network};
+
+/// Set when pi runs inside a git hook. They would point git at the user's repository.
+const REPOSITORY_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+const CREDENTIAL_FAILURES: [&str; 4] =
+    ["could not read", "Permission denied", "Host key", "Authentication failed"];
+
+pub(crate) struct Git<'a> {
+    pub network: &'a Network,
+    /// Where git starts. It is no repository, so a project's git configuration has no say.
+    pub scratch: &'a Path,
+}
+
+impl Git<'_> {
+    /// Clones into an empty folder and checks out the `locked` commit, else the source's ref.
+    pub async fn check_out(&self, source: &GitSource, locked: Option<&Pin>, folder: &Path) -> Result<Pin> {
+        let clone =
+            ["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &source.url].map(OsStr::new);
+        self.run(self.scratch, &[&clone[..], &[folder.as_os_str()]].concat()).await?;
+        let locked_commit = locked
+            .map(|pin| pin.version.as_str())
+            .filter(|commit| commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        match locked_commit.or(source.reference.as_deref()) {
+            Some(reference) => self.run(folder, &["checkout", "--quiet", "--force", reference, "--"]).await?,
+            None => self.run(folder, &["checkout", "--quiet", "--force", "HEAD", "--"]).await?,
+        };
+        Ok(Pin { version: self.head(folder).await?, integrity: None })
+    }
+
+    /// The commit that is checked out in `folder`.
+    pub async fn head(&self, folder: &Path) -> Result<String> {
+        self.run(folder, &["--git-dir=.git", "rev-parse", "HEAD"]).await
+    }
+
+    /// Whether the source's ref still points at `commit`. Asking is far cheaper than cloning.
+    pub async fn points_at(&self, source: &GitSource, commit: &str) -> Result<bool> {
+        let reference = source.reference.as_deref().unwrap_or("HEAD");
+        if source.names_commit() && commit.starts_with(&reference.to_lowercase()) {
+            return Ok(true);
+        }
+        let listing = self
+            .run(self.scratch, &["ls-remote", "--", &source.url, reference, &format!("{reference}^{{}}")])
+            .await?;
+        let names =
+            [reference.to_owned(), format!("refs/heads/{reference}"), format!("refs/tags/{reference}")];
+        let mut refs = listing.lines().filter_map(|line| line.split_once('\t'));
+        Ok(refs.any(|(hash, name)| {
+            hash == commit && names.iter().any(|wanted| wanted == name.trim_end_matches("^{}"))
+        }))
+    }
+
+    async fn run(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        let mut command = Command::new("git");
+        // A relative `core.hooksPath` in the user's configuration would run the package's own hooks.
+        command.args(["-c", "core.hooksPath=/dev/null", "-c", "advice.detachedHead=false"]).args(arguments);
+        command.current_dir(folder).env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder));
+        for variable in REPOSITORY_VARIABLES {
+            command.env_remove(variable);
+        }
+        if !self.network.attended {
+            // Unlike `GIT_SSH_COMMAND`, these leave the user's `core.sshCommand` in force.
+            command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
+            command.env("SSH_ASKPASS", std::env::var_os("SSH_ASKPASS").unwrap_or("false".into()));
+        }
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await.map_err(|error| {
+            match error.kind() {
+                ErrorKind::NotFound => {
+                    refused!("Git sources need the git program. Install it, or use an npm: source.")
+                }
+                _ => refused!("Can't run git: {error}."),
+            }
+        })?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
+        }
+        let reason = String::from_utf8_lossy(&output.stderr);
+        let advice = if CREDENTIAL_FAILURES.iter().any(|sign| reason.contains(sign)) {
+            "Set up a git credential helper or an SSH agent, or run `pi install` in a terminal."
+        } else {
+            "Check the address and the ref."
+        };
+        Err(refused!("git failed: {}\n{advice}", reason.trim()))
+    }
+}
