@@ -24,7 +24,8 @@ pub enum Outcome {
     Failed(Failure),
 }
 
-/// Adds `prompts` to the history and works until nothing is left to do, or `cancel` fires.
+/// Adds `prompts` to the history and works until nothing is left to do, or `cancel` fires. With no
+/// prompts it starts from the queues.
 pub async fn run(host: &dyn Host, prompts: Vec<Arc<Message>>, cancel: &CancellationToken) -> Outcome {
     Run { host, cancel, retries: 0 }.passes(prompts).await
 }
@@ -51,7 +52,7 @@ impl Answered {
 impl Run<'_> {
     async fn passes(&mut self, mut prompts: Vec<Arc<Message>>) -> Outcome {
         let (host, cancel) = (self.host, self.cancel);
-        let mut answering = true;
+        let mut answering = !prompts.is_empty();
         loop {
             let mut messages = Vec::new();
             host.emit(Event::AgentStart).await;

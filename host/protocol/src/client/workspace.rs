@@ -1,13 +1,20 @@
 //! The folder, settings and resources that a conversation runs with.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Result;
-use crate::{Image, SourceInfo, ToolSpec, ui::Ui};
+use crate::{
+    Diagnostic, Image, SourceInfo, ToolSpec,
+    theme::{Appearance, Theme},
+    ui::Ui,
+};
 
 /// Settings, resources and the conversation's life cycle.
 #[async_trait]
@@ -36,6 +43,15 @@ pub trait Workspace: Send + Sync {
 
     /// The keys that `keybindings.json` gives each action that it names.
     fn keybindings(&self) -> Vec<(String, Vec<String>)>;
+
+    /// The names of the themes, the built-in ones first.
+    fn theme_names(&self) -> Vec<String>;
+
+    /// The theme that `choice` names for a terminal of this appearance, and any problems in finding it.
+    fn theme(&self, choice: Option<&str>, terminal: Appearance) -> (Theme, Vec<Diagnostic>);
+
+    /// Reads a theme file again.
+    fn read_theme(&self, path: &Path) -> Result<Theme>;
 
     /// Whether the project's own settings and resources are in use.
     fn is_trusted(&self) -> bool;
