@@ -15,6 +15,7 @@
 //! ```
 
 pub mod compaction;
+pub mod export;
 
 mod context;
 mod copy;

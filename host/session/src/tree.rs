@@ -12,6 +12,7 @@ use std::{
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use pi_protocol::{Diagnostic, Entry, EntryBody, json};
+use serde::Deserialize;
 
 use crate::{
     envelope::{self, Envelope, Kind},
@@ -142,6 +143,11 @@ impl Tree {
         self.add(entry.id.as_bytes(), node)
     }
 
+    /// The file that it was read from.
+    pub fn origin(&self) -> &Path {
+        &self.path
+    }
+
     pub fn indices(&self) -> Range<Index> {
         0..self.nodes.len()
     }
@@ -180,22 +186,24 @@ impl Tree {
         node.entry.get_or_init(decode).as_ref()
     }
 
-    /// An entry whose parent is known to be damaged names its nearest sound ancestor instead.
+    /// An entry whose parent is damaged names its nearest sound ancestor instead.
     fn decode(&self, index: Index) -> Option<Entry> {
-        let mut entry: Entry = envelope::decode(&self.line(index).ok()??).ok()?;
-        let parent = self.nodes[index].parent;
-        if parent.is_none_or(|parent| self.is_known_damaged(parent)) {
-            entry.parent_id = self.ancestry(parent).find_map(|ancestor| self.id_on_disk(ancestor));
+        let entry = envelope::decode(&self.line(index).ok()??).ok()?;
+        let parent_id =
+            self.ancestry(self.nodes[index].parent).find_map(|ancestor| self.id_if_sound(ancestor));
+        Some(Entry { parent_id, ..entry })
+    }
+
+    /// Doesn't decode the entry, which would need its parent in turn, all the way to the root.
+    fn id_if_sound(&self, index: Index) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Identified {
+            id: String,
         }
-        Some(entry)
-    }
-
-    fn is_known_damaged(&self, index: Index) -> bool {
-        self.nodes[index].entry.get().is_some_and(Option::is_none)
-    }
-
-    fn id_on_disk(&self, index: Index) -> Option<String> {
-        envelope::decode::<Entry>(&self.line(index).ok()??).ok().map(|entry| entry.id)
+        match self.nodes[index].entry.get() {
+            Some(known) => known.as_ref().map(|entry| entry.id.clone()),
+            None => envelope::decode::<Identified>(&self.line(index).ok()??).ok().map(|entry| entry.id),
+        }
     }
 
     /// The entry as JSON, spelled as in the file. `None` for a line that is known to be damaged.
