@@ -21,6 +21,25 @@ pub use self::values::*;
 use crate::trust::ProjectTrust;
 use crate::{Diagnostic, Error, Folders, Level};
 
+/// The top-level keys of pi's settings schema, and ours.
+const OWN_KEYS: &str = "\
+    $schema autocompleteMaxVisible branchSummary cacheWarming codemode collapseChangelog compaction \
+    defaultModel defaultProjectTrust defaultProvider defaultThinkingLevel defaultTools deviceId \
+    doubleEscapeAction editorPaddingX enableAnalytics enableSkillCommands enabledModels \
+    extensionChangelogVersions extensions externalEditor followUpMode fullscreenCopyOnSelect \
+    fullscreenExitOutput fullscreenScrollbar fullscreenWheelScrollLines hideThinkingBlock \
+    httpIdleTimeoutMs httpProxy images lastChangelogVersion markdown modelThinkingLevels notices \
+    npmCommand outputPad packages prompts queueMode quietStartup radiusIntroShown retry \
+    selfUpdateCommand sessionDir sessionShareDestination shellCommandPrefix shellPath \
+    showCacheMissNotices showHardwareCursor skills spendingLimit steeringMode terminal theme themes \
+    thinkingBudgets trackingId transport treeFilterMode tuiMode warnings websocketConnectTimeoutMs \
+    websockets";
+
+/// Whether a top-level key configures pi itself, as opposed to an extension.
+pub fn is_own_key(key: &str) -> bool {
+    OWN_KEYS.split(' ').any(|own| own == key)
+}
+
 /// The settings in force. It dereferences to [`Values`], so `settings.retry.max_retries` reads one.
 #[derive(Debug, Clone)]
 pub struct Settings {
