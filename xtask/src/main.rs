@@ -1,3 +1,44 @@
-//! Tasks.
+//! Set-up and build steps that Cargo can't express. Run them with `cargo xtask`.
 
-fn main() {}
+mod checks;
+mod model;
+mod setup;
+mod trial;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use xshell::{Shell, cmd};
+
+const USAGE: &str = "\
+cargo xtask TASK, where each task first installs what it needs:
+
+  try [ARGUMENTS]   build pi and run it, on your provider or else on a small local model
+  build             build target/release/pi
+  test [ARGUMENTS]  run the tests; the arguments go to cargo test
+  lint              run the formatters, linters and type checkers
+  setup             only install what the tests need";
+
+fn main() -> Result<()> {
+    let sh = &Shell::new()?;
+    sh.change_dir(sh.var("CARGO_MANIFEST_DIR").map(|xtask| PathBuf::from(xtask).with_file_name(""))?);
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let (task, arguments) = words.split_first().map_or(("", &[][..]), |(task, rest)| (task, rest));
+    match task {
+        "try" => trial::run(sh, arguments),
+        "build" => setup::Tools::new(sh)?.for_building().and_then(|()| build_release(sh)).map(drop),
+        "test" => checks::test(sh, arguments),
+        "lint" => checks::lint(sh),
+        "setup" => setup::Tools::new(sh)?.for_testing(),
+        _ => bail!(USAGE),
+    }
+}
+
+/// Builds the program and returns its path.
+fn build_release(sh: &Shell) -> Result<PathBuf> {
+    cmd!(sh, "cargo build --locked --release").run()?;
+    Ok(sh
+        .current_dir()
+        .join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+        .join("release/pi"))
+}
