@@ -8,6 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::watch;
 
+#[path = "../../../extensions/script-runtime/toolchain.rs"]
+mod toolchain;
+
 const TARGET: &str = "wasm32-wasip2";
 
 /// What the outer Cargo sets for the host's build, and would be wrong for the guests'.
@@ -36,6 +39,7 @@ impl Guests {
         let mut cargo = Command::new(env::var("CARGO")?);
         cargo.args(["build", "--release", "--target", TARGET, "--target-dir"]).arg(&target_folder);
         cargo.args(crates.iter().flat_map(|name| ["--package", name])).current_dir(root.join("extensions"));
+        cargo.envs(toolchain::environment().map_err(anyhow::Error::msg)?);
         for name in HOST_VARIABLES {
             cargo.env_remove(name);
         }

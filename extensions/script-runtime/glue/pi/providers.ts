@@ -1,0 +1,129 @@
+/** The script's providers, behind the contract's `providers` exports. */
+
+import type { OAuthLoginCallbacks, Provider } from "@earendil-works/pi-ai";
+import type { ProviderConfig } from "@earendil-works/pi-coding-agent";
+import { host, type Json, type Offer, toJson } from "../host.ts";
+import type { Call } from "./calls.ts";
+import type { Loose } from "./subscriptions.ts";
+import { normalizeContext } from "./transcript.ts";
+
+export const providers = new Map<string, ProviderConfig>();
+
+function offerOf(id: string, config: ProviderConfig): Offer {
+  const { name, baseUrl, api, apiKey, headers, authHeader, models, oauth, streamSimple, refreshModels } =
+    config;
+  const plain = toJson({ name, baseUrl, api, apiKey, headers, authHeader, models });
+  return {
+    Provider: {
+      id,
+      config: plain,
+      generates: Boolean(streamSimple),
+      lists_models: Boolean(refreshModels),
+      sign_in: oauth?.name,
+    },
+  };
+}
+
+/** pi-ai's own kind of provider, in the terms of the simpler kind. Its key comes from `/login`. */
+function configOf(provider: Provider): ProviderConfig {
+  const { name, baseUrl, headers, auth } = provider;
+  const models = provider.getModels();
+  const { oauth } = auth;
+  return {
+    name,
+    baseUrl: baseUrl ?? models[0]?.baseUrl,
+    api: models[0]?.api,
+    headers: headers as Record<string, string>,
+    models: [...models] as ProviderConfig["models"],
+    streamSimple: (...request) => provider.streamSimple(...request),
+    refreshModels:
+      provider.refreshModels &&
+      (async (context) => {
+        await provider.refreshModels?.(context);
+        return [...provider.getModels()] as never;
+      }),
+    oauth: oauth && {
+      name: oauth.name,
+      login: (callbacks) => oauth.login(callbacks as never),
+      refreshToken: (credential, signal) => oauth.refresh({ ...credential, type: "oauth" }, signal),
+      getApiKey: (async (credential: never) => (await oauth.toAuth(credential)).apiKey) as never,
+    },
+  };
+}
+
+export function registerProvider(provider: string | Provider, given: ProviderConfig = {}): void {
+  const id = typeof provider === "string" ? provider : provider.id;
+  const config = typeof provider === "string" ? { ...providers.get(id), ...given } : configOf(provider);
+  host.registry.register(offerOf(id, config));
+  providers.set(id, config);
+}
+
+export function unregisterProvider(id: string): void {
+  if (providers.delete(id)) host.registry.withdraw(offerOf(id, {}));
+}
+
+function part<Name extends keyof ProviderConfig>(id: string, name: Name): NonNullable<ProviderConfig[Name]> {
+  const found = providers.get(id)?.[name];
+  if (!found) throw new Error(`The provider ${id} has no ${name}`);
+  return found;
+}
+
+function emit(call: Call, event: object): void {
+  if (call.id !== undefined) host.calls.emit(call.id, toJson(event));
+}
+
+export async function generate(call: Call, id: string, request: Json): Promise<void> {
+  const { model, context, options } = JSON.parse(request);
+  const events = part(id, "streamSimple")(model, normalizeContext(context) as never, {
+    ...options,
+    signal: call.signal,
+  });
+  for await (const { partial, ...event } of events as AsyncIterable<Loose>) {
+    // Only the partial message says which tool is being called.
+    const started = event.type === "toolcall_start" ? partial?.content[event.contentIndex] : undefined;
+    emit(call, { ...event, id: started?.id, toolName: started?.name });
+  }
+}
+
+export async function listModels(call: Call, id: string): Promise<Json> {
+  const publish = async ({ update }: { update?(): void }) => {
+    update?.();
+    return true;
+  };
+  return toJson(await part(id, "refreshModels")({ signal: call.signal, allowNetwork: true, publish }));
+}
+
+type Question = { message: string; placeholder?: string; options?: readonly { id: string; label: string }[] };
+
+export async function signIn(call: Call, id: string): Promise<Json> {
+  const ask = async ({ message, placeholder, options }: Question) => {
+    const dialog = { title: message, call: call.id };
+    const answer = await (options
+      ? host.ui.select(
+          dialog,
+          options.map(({ label }) => label),
+        )
+      : host.ui.input(dialog, placeholder));
+    if (answer === undefined) throw new Error("Signing in was cancelled");
+    return options?.find(({ label }) => label === answer)?.id ?? answer;
+  };
+  const callbacks: OAuthLoginCallbacks = {
+    signal: call.signal,
+    onAuth: (page) => emit(call, { type: "auth_url", ...page }),
+    onDeviceCode: (code) => emit(call, { type: "device_code", ...code }),
+    onProgress: (message) => emit(call, { type: "progress", message }),
+    onPrompt: ask,
+    onSelect: ask,
+    onManualCodeInput: () => ask({ message: "Paste the code, or the address that the browser ended on" }),
+  };
+  const interaction = { ...callbacks, prompt: ask, notify: (event: object) => emit(call, event) };
+  return toJson(await part(id, "oauth").login(interaction));
+}
+
+export async function refresh(call: Call, id: string, credential: Json): Promise<Json> {
+  return toJson(await part(id, "oauth").refreshToken(JSON.parse(credential), call.signal));
+}
+
+export function apiKey(_: Call, id: string, credential: Json): string {
+  return part(id, "oauth").getApiKey(JSON.parse(credential));
+}

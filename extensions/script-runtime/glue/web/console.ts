@@ -1,0 +1,29 @@
+/** `console`, which writes to the extension's log. */
+
+import { host } from "../host.ts";
+import { format } from "../node/util.ts";
+
+function writer(level: Parameters<typeof host.environment.log>[0]) {
+  return (...values: unknown[]) => host.environment.log(level, host.modules.locate(format(...values)));
+}
+
+const [debug, log, warn, error] = [writer("Debug"), writer("Info"), writer("Warning"), writer("Error")];
+const started = new Map<string, number>();
+
+export const console = {
+  log,
+  info: log,
+  dir: log,
+  table: log,
+  group: log,
+  groupCollapsed: log,
+  groupEnd() {},
+  debug,
+  trace: debug,
+  warn,
+  error,
+  assert: (condition: unknown, ...values: unknown[]) => condition || error("Assertion failed", ...values),
+  time: (label = "default") => void started.set(label, host.clock.elapsed()),
+  timeEnd: (label = "default") =>
+    log(`${label}: ${(host.clock.elapsed() - (started.get(label) ?? 0)).toFixed(1)}ms`),
+};

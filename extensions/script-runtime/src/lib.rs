@@ -1,0 +1,20 @@
+//! The component that runs pi's TypeScript extensions, an instance for each.
+//!
+//! This half only carries calls between the extension contract and QuickJS. What a script sees,
+//! Node's modules and pi's API, is TypeScript in `glue/`.
+
+mod engine;
+mod exports;
+mod imports;
+mod local_time;
+mod natives;
+mod primitives;
+mod wire;
+
+mod bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "runtime",
+        additional_derives: [serde::Serialize, serde::Deserialize],
+    });
+}
