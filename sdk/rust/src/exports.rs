@@ -9,9 +9,8 @@ use crate::bindings::wit::manifest::{Description, Renderer};
 use crate::bindings::wit::types::{self, Call};
 use crate::call::{scope, tool_scope};
 use crate::extension::Handler;
-use crate::json::parse;
 use crate::provider::Provider;
-use crate::{Completion, ErrorKind, Extension, HostError, Row, ToolCall, ToolOutput, Verdict};
+use crate::{Completion, ErrorKind, Extension, HostError, ToolCall, ToolOutput, Verdict};
 
 type Answer<T> = Result<T, HostError>;
 
@@ -184,7 +183,7 @@ impl ui_hooks::Guest for Component {
     async fn render(call: Call, rows: Renderer, row: String, width: u32) -> Answer<Option<Vec<String>>> {
         let draw =
             find("renderer", &rows.name, |it| Some(&it.renderers.iter().rfind(|(it, _)| *it == rows)?.1))?;
-        scope(call, draw(Row { width: width as usize, ..parse(&row)? })).await
+        scope(call, draw((row, width))).await
     }
 
     json_hooks!(markdown, autocomplete, terminal_input);

@@ -9,11 +9,12 @@ use futures::future::LocalBoxFuture;
 use crate::bindings::host;
 use crate::bindings::wit::manifest::{self, Description, Offer, Permission};
 use crate::provider::Provider;
-use crate::{Command, Row, Tool, ToolCall, ToolOutput, Verdict};
+use crate::{Command, Tool, ToolCall, ToolOutput, Verdict};
 
 pub(crate) type Handler<A, R> = Rc<dyn Fn(A) -> LocalBoxFuture<'static, Result<R>>>;
 
-type Draw = Handler<Row, Option<Vec<String>>>;
+/// Takes the row and the width.
+type Draw = Handler<(String, u32), Option<Vec<String>>>;
 
 pub(crate) fn handler<A: 'static, R>(function: impl AsyncFn(A) -> Result<R> + 'static) -> Handler<A, R> {
     let function = Rc::new(function);

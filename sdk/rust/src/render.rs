@@ -6,6 +6,7 @@ use serde_json::Value;
 pub use crate::bindings::wit::manifest::RowKind;
 use crate::bindings::wit::manifest::{Offer, Renderer};
 use crate::extension::handler;
+use crate::json::parse;
 use crate::{Entry, Extension, Message, ToolOutput};
 
 impl Extension {
@@ -20,7 +21,9 @@ impl Extension {
     ) {
         let rows = Renderer { kind, name: name.to_owned() };
         self.offers.push(Offer::Renderer(rows.clone()));
-        self.renderers.push((rows, handler(async move |row| draw(row))));
+        let draw =
+            async move |(row, width): (String, u32)| draw(Row { width: width as usize, ..parse(&row)? });
+        self.renderers.push((rows, handler(draw)));
     }
 }
 

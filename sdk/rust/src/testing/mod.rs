@@ -234,6 +234,8 @@ impl Drop for FakeHost {
     fn drop(&mut self) {
         // The extension's values may call the host as they go, so they go first.
         self.pool.take();
+        let unstarted = std::mem::take(&mut scene().stubs.spawned);
+        drop(unstarted);
         Extension::uninstall();
     }
 }

@@ -16,7 +16,13 @@ pub mod files {
 
     use super::*;
 
-    pub struct Lock;
+    pub struct Lock(String);
+
+    impl Drop for Lock {
+        fn drop(&mut self) {
+            note(format!("release {}", self.0));
+        }
+    }
 
     fn resolve(path: &str) -> PathBuf {
         let info = &scene().info;
@@ -143,8 +149,9 @@ pub mod files {
         Ok(resolve(path).display().to_string())
     }
 
-    pub async fn acquire(_: String) -> Outcome<Lock> {
-        Ok(Lock)
+    pub async fn acquire(path: String) -> Outcome<Lock> {
+        note(format!("acquire {path}"));
+        Ok(Lock(path))
     }
 }
 
