@@ -7,16 +7,19 @@ use serde_json::{Map, Value};
 
 /// A Markdown file, split at the end of its front matter.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Document {
-    fields: Map<String, Value>,
+pub struct Document {
+    /// The front matter's keys.
+    pub fields: Map<String, Value>,
+    /// What follows it, with LF line ends.
     pub body: String,
 }
 
 impl Document {
-    pub fn read(path: &Path) -> Result<Self, pi_files::Error> {
+    pub(crate) fn read(path: &Path) -> Result<Self, pi_files::Error> {
         Ok(Self::parse(&crate::problems::read_found(path)?))
     }
 
+    /// Splits a text. One with no front matter is all body.
     pub fn parse(text: &str) -> Self {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         match split(&text) {
@@ -29,12 +32,12 @@ impl Document {
     }
 
     /// A field as the text its author meant: YAML reads `404` as a number and `[file]` as a list.
-    pub fn text(&self, key: &str) -> Option<String> {
+    pub(crate) fn text(&self, key: &str) -> Option<String> {
         let text = as_text(self.fields.get(key)?)?;
         Some(text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    pub fn flag(&self, key: &str) -> Option<bool> {
+    pub(crate) fn flag(&self, key: &str) -> Option<bool> {
         self.text(key)?.to_ascii_lowercase().parse().ok()
     }
 }

@@ -16,7 +16,7 @@
 
 pub mod context;
 mod folders;
-mod frontmatter;
+pub mod frontmatter;
 pub mod keybindings;
 mod problems;
 pub mod settings;
