@@ -36,6 +36,6 @@ mod write;
 pub use attach::{Attachment, attach_file};
 pub use error::{Error, Result};
 pub use images::{ImageLimits, PreparedImage, prepare_image};
-pub use paths::resolve_existing;
+pub use paths::{resolve, resolve_existing};
 pub use shell::kill_running_commands;
 pub use toolbox::{DEFAULT_NAMES, NAMES, Options, Toolbox, Variables};

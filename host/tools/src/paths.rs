@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
-/// The absolute path for `typed`, which may be relative, start with `~`, or be a `file:` URL.
-pub(crate) fn resolve(typed: &str, cwd: &Path) -> PathBuf {
+/// The file that `write` uses when given `typed`, which may be relative, start with `~`, or be a `file:` URL.
+pub fn resolve(typed: &str, cwd: &Path) -> PathBuf {
     let from_url =
         typed.starts_with("file://").then(|| Url::parse(typed).ok()?.to_file_path().ok()).flatten();
     let home = std::env::home_dir().unwrap_or_else(|| cwd.join("~"));
