@@ -1,0 +1,106 @@
+//! Confines a program to system folders and the extension's file grants, with Landlock.
+
+use std::{io, path::Path};
+
+use pi_policy::Policy;
+
+/// Whether this system can confine a program. Where it can't, `exec:` means full access.
+pub fn can_confine() -> bool {
+    system::is_supported()
+}
+
+/// Runs `spawn` on a thread that has given up its rights, so that the process inherits the loss.
+pub(super) fn confined<T: Send>(
+    policy: &Policy,
+    program: &Path,
+    spawn: impl FnOnce() -> io::Result<T> + Send,
+) -> io::Result<T> {
+    let runtime = tokio::runtime::Handle::current();
+    let restricted = || {
+        let _runtime = runtime.enter();
+        system::restrict_this_thread(policy, program)?;
+        spawn()
+    };
+    std::thread::scope(|scope| scope.spawn(restricted).join())
+        .map_err(|_| io::Error::other("it could not be confined"))?
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::{io, path::Path};
+
+    use landlock::{
+        ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+        RulesetError, RulesetStatus, Scope, path_beneath_rules,
+    };
+    use pi_policy::Policy;
+
+    /// Everything up to this version is used where the kernel has it.
+    const NEWEST: ABI = ABI::V10;
+    /// Before this version a confined program could still truncate any file.
+    const OLDEST: ABI = ABI::V3;
+
+    /// What programs need in order to run. The rest of `/proc` would show them pi's command line.
+    const READABLE: &[&str] = &[
+        "/bin",
+        "/etc",
+        "/lib",
+        "/lib32",
+        "/lib64",
+        "/nix/store",
+        "/sbin",
+        "/usr",
+        "/dev/random",
+        "/dev/urandom",
+        "/proc/cpuinfo",
+        "/proc/meminfo",
+        "/proc/stat",
+        "/run/systemd/resolve",
+        "/sys/devices/system/cpu",
+    ];
+    const WRITABLE: &[&str] = &["/dev/null", "/dev/zero"];
+
+    pub fn is_supported() -> bool {
+        let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        strict.handle_access(AccessFs::from_all(OLDEST)).and_then(Ruleset::create).is_ok()
+    }
+
+    pub fn restrict_this_thread(policy: &Policy, program: &Path) -> io::Result<()> {
+        match restrict(policy, program).map_err(io::Error::other)? {
+            RulesetStatus::NotEnforced => Err(io::Error::other("it could not be confined")),
+            RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced => Ok(()),
+        }
+    }
+
+    fn restrict(policy: &Policy, program: &Path) -> Result<RulesetStatus, RulesetError> {
+        let read = AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix;
+        let write =
+            AccessFs::from_all(NEWEST) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
+        let trees =
+            |access| policy.trees().iter().filter(move |tree| tree.access == access).map(|tree| &tree.root);
+
+        let mut rules =
+            Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
+        if !policy.programs_get_network() {
+            rules = rules.handle_access(AccessNet::from_all(NEWEST))?;
+        }
+        let rules = rules
+            .create()?
+            .add_rules(path_beneath_rules(READABLE.iter().map(Path::new).chain([program]), read))?
+            .add_rules(path_beneath_rules(WRITABLE, write))?
+            .add_rules(path_beneath_rules(trees(pi_policy::Access::Read), read))?
+            .add_rules(path_beneath_rules(trees(pi_policy::Access::Write), write))?;
+        Ok(rules.restrict_self()?.ruleset)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    pub fn is_supported() -> bool {
+        false
+    }
+
+    pub fn restrict_this_thread(_: &pi_policy::Policy, _: &std::path::Path) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+}

@@ -1,0 +1,181 @@
+//! The calls that are queued for an instance or running in it, and how long each has taken.
+
+use std::{collections::HashMap, time::Duration};
+
+use parking_lot::Mutex;
+use pi_protocol::{CancellationToken, extension::Call};
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use crate::limits::{self, Exceeded};
+
+/// How often running calls are looked at.
+pub(super) const WATCH_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Decides the limits of a call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A hook or an event that pi is waiting for.
+    Hook,
+    /// An event that nobody waits for.
+    Posted,
+    /// A command, a shortcut or a sign-in, which may take as long as it likes.
+    Interactive,
+    /// A model request or a tool, which may take as long as it likes until it is cancelled.
+    Work,
+    /// Work that is a call of this tool with these arguments, which the guards have let through.
+    Tool(Box<(String, Value)>),
+}
+
+impl Kind {
+    pub fn is_work(&self) -> bool {
+        matches!(self, Self::Work | Self::Tool(_))
+    }
+}
+
+struct Entry {
+    call: Call,
+    kind: Kind,
+    /// Whether the guest has been given the call.
+    begun: bool,
+    ended: CancellationToken,
+    /// Time that counts against its limit: a hook's own, or a tool's since it was cancelled.
+    overdue: Duration,
+}
+
+#[derive(Default)]
+pub(crate) struct Calls {
+    table: Mutex<Table>,
+    added: Notify,
+}
+
+#[derive(Default)]
+struct Table {
+    last_id: u64,
+    entries: HashMap<u64, Entry>,
+}
+
+impl Calls {
+    /// Returns the call's id, unless too many are pending.
+    pub(super) fn add(&self, call: Call, kind: Kind) -> Option<u64> {
+        let mut table = self.table.lock();
+        if table.entries.len() >= limits::PENDING_CALLS {
+            return None;
+        }
+        table.last_id += 1;
+        let id = table.last_id;
+        let entry =
+            Entry { call, kind, begun: false, ended: CancellationToken::new(), overdue: Duration::ZERO };
+        table.entries.insert(id, entry);
+        self.added.notify_one();
+        Some(id)
+    }
+
+    /// Marks a call as begun, unless it was cancelled while it was queued.
+    pub(super) fn begin(&self, id: u64) -> bool {
+        self.table.lock().entries.get_mut(&id).is_some_and(|entry| {
+            entry.begun = !entry.kind.is_work() || !entry.call.cancel.is_cancelled();
+            entry.begun
+        })
+    }
+
+    pub(super) fn remove(&self, id: u64) {
+        if let Some(entry) = self.table.lock().entries.remove(&id) {
+            entry.ended.cancel();
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.table.lock().entries.is_empty()
+    }
+
+    pub(super) async fn until_some(&self) {
+        while self.is_empty() {
+            self.added.notified().await;
+        }
+    }
+
+    /// The call that a guest names, if it is still running.
+    pub fn get(&self, id: u64) -> Option<Call> {
+        self.table.lock().entries.get(&id).filter(|entry| entry.begun).map(|entry| entry.call.clone())
+    }
+
+    /// Whether the call is exactly this tool call. The guards judged it once, so it is true only once.
+    pub fn hand_on(&self, id: u64, name: &str, arguments: &Value) -> bool {
+        let mut table = self.table.lock();
+        let Some(entry) = table.entries.get_mut(&id) else { return false };
+        let is_same = matches!(&entry.kind, Kind::Tool(tool) if tool.0 == name && tool.1 == *arguments);
+        if is_same {
+            entry.kind = Kind::Work;
+        }
+        is_same
+    }
+
+    /// Waits until the call is cancelled (true) or has returned (false).
+    pub async fn cancelled(&self, id: u64) -> bool {
+        let tokens =
+            self.table.lock().entries.get(&id).map(|entry| (entry.call.cancel.clone(), entry.ended.clone()));
+        let Some((cancel, ended)) = tokens else { return false };
+        ended.run_until_cancelled(cancel.cancelled()).await;
+        cancel.is_cancelled()
+    }
+
+    /// Nothing tells whose code is running, so the strictest limit among the running calls holds for all.
+    pub(super) fn cpu_limit(&self) -> Duration {
+        let table = self.table.lock();
+        let limit = |entry: &Entry| match entry.kind {
+            Kind::Hook | Kind::Posted => limits::HOOK_CPU,
+            Kind::Interactive | Kind::Work | Kind::Tool(_) => limits::WORK_CPU,
+        };
+        table.entries.values().filter(|entry| entry.begun).map(limit).min().unwrap_or(limits::HOOK_CPU)
+    }
+
+    /// Counts one [`WATCH_INTERVAL`] against the calls that are on the clock. Counting intervals, and not
+    /// time, means that a suspended process or machine times nothing out.
+    pub(super) fn watch(&self, excused: bool) -> Result<(), Exceeded> {
+        for entry in self.table.lock().entries.values_mut() {
+            let (limit, exceeded) = match entry.kind {
+                Kind::Hook if !excused => (limits::HOOK_TIME, Exceeded::Time),
+                Kind::Work | Kind::Tool(_) if entry.call.cancel.is_cancelled() => {
+                    (limits::CANCEL_GRACE, Exceeded::Cancellation)
+                }
+                _ => continue,
+            };
+            entry.overdue += WATCH_INTERVAL;
+            if entry.overdue > limit {
+                return Err(exceeded);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    fn watch_for(calls: &Calls, time: Duration, excused: bool) -> Result<(), Exceeded> {
+        (0..time.as_millis() / WATCH_INTERVAL.as_millis()).try_for_each(|_| calls.watch(excused))
+    }
+
+    #[test]
+    fn a_hook_times_out_only_on_its_own_time() {
+        let calls = Calls::default();
+        calls.add(Call::new(Path::new("/")), Kind::Hook);
+        assert_eq!(watch_for(&calls, 100 * limits::HOOK_TIME, true), Ok(()));
+        assert_eq!(watch_for(&calls, limits::HOOK_TIME, false), Ok(()));
+        assert_eq!(calls.watch(false), Err(Exceeded::Time));
+    }
+
+    #[test]
+    fn a_tool_has_no_limit_until_it_is_cancelled() {
+        let (calls, call) = (Calls::default(), Call::new(Path::new("/")));
+        calls.add(call.clone(), Kind::Work);
+        assert_eq!(watch_for(&calls, 100 * limits::HOOK_TIME, false), Ok(()));
+        call.cancel.cancel();
+        assert_eq!(watch_for(&calls, limits::CANCEL_GRACE, true), Ok(()));
+        assert_eq!(calls.watch(true), Err(Exceeded::Cancellation));
+    }
+}

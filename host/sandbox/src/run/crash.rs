@@ -1,0 +1,58 @@
+//! Puts the end of an instance into words.
+
+use std::fmt::Write;
+
+use wasmtime::{Error, Trap, WasmBacktrace, component::ResourceTableError};
+use wasmtime_wasi::I32Exit;
+
+use crate::limits::Exceeded;
+
+/// Frames that the user and the model are shown. The log has them all.
+const BRIEF_FRAMES: usize = 4;
+/// Frames of the machinery between a panic and its trap.
+const PANIC_FRAMES: &[&str] =
+    &["abort", "__rust", "rust_", "std::", "core::", "<std::", "<core::", "panic_abort::"];
+
+pub(crate) struct Crash {
+    /// The cause, and where in the extension it happened.
+    pub brief: String,
+    /// The same with the whole backtrace.
+    pub full: String,
+}
+
+/// `last_words` is the end of what the instance wrote to standard error, where a panic leaves its message.
+pub(crate) fn explain(error: &Error, last_words: &str) -> Crash {
+    let cause = cause(error, last_words);
+    let frames = error.downcast_ref::<WasmBacktrace>().map(frame_names).unwrap_or_default();
+    let own = frames.iter().skip_while(|name| PANIC_FRAMES.iter().any(|prefix| name.starts_with(prefix)));
+    let trace = |frames: &mut dyn Iterator<Item = &String>| {
+        frames.fold(cause.clone(), |mut text, name| {
+            let _ = write!(text, "\n  at {name}");
+            text
+        })
+    };
+    Crash { brief: trace(&mut own.take(BRIEF_FRAMES)), full: trace(&mut frames.iter()) }
+}
+
+fn cause(error: &Error, last_words: &str) -> String {
+    if let Some(exceeded) = error.downcast_ref::<Exceeded>() {
+        return exceeded.to_string();
+    }
+    if let Some(I32Exit(status)) = error.downcast_ref() {
+        return format!("it exited with status {status}");
+    }
+    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        return "it held too many handles or pending waits, and was stopped".to_owned();
+    }
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::UnreachableCodeReached) if !last_words.is_empty() => format!("it crashed: {last_words}"),
+        _ => format!("it crashed: {}", error.root_cause()),
+    }
+}
+
+/// The functions on the stack, innermost first. A component that was stripped of its names has none.
+fn frame_names(backtrace: &WasmBacktrace) -> Vec<String> {
+    let demangle = |name| format!("{:#}", rustc_demangle::demangle(name));
+    let names = backtrace.frames().iter().filter_map(|frame| frame.func_name()).map(demangle);
+    names.map(|name| pi_protocol::text::plain(&name[..name.floor_char_boundary(200)]).into_owned()).collect()
+}

@@ -1,0 +1,199 @@
+//! Finds the instance for a call, and replaces one that has ended.
+
+use std::sync::{Arc, OnceLock, atomic::Ordering::Relaxed};
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use pi_protocol::extension::{Call, Fault, Meter};
+use tokio::sync::oneshot;
+
+use super::{
+    Wait,
+    calls::Kind,
+    instance::{Instance, Plan, Replay, START_EVENT},
+    job::{Answer, Params},
+};
+use crate::{bindings::types, link::Link, load::Export};
+
+/// How deep a blocking extension's calls to itself may nest.
+const SPARES: usize = 4;
+
+pub(super) struct Supervisor {
+    link: Arc<Link>,
+    current: Mutex<Option<Arc<Instance>>>,
+    replay: Arc<Mutex<Option<Replay>>>,
+    /// Takes the calls that a blocking extension causes itself, and so could never get to.
+    spare: OnceLock<Box<Supervisor>>,
+    depth: usize,
+}
+
+impl Supervisor {
+    pub fn new(link: Arc<Link>) -> Self {
+        Self::at_depth(link, Arc::default(), 0)
+    }
+
+    fn at_depth(link: Arc<Link>, replay: Arc<Mutex<Option<Replay>>>, depth: usize) -> Self {
+        Self { link, current: Mutex::default(), replay, spare: OnceLock::new(), depth }
+    }
+
+    fn instance(&self) -> Arc<Instance> {
+        let mut current = self.current.lock();
+        let alive = current.take().filter(|instance| !instance.has_ended());
+        let spawn = || {
+            let plan = Plan { replay: self.replay.lock().clone(), is_spare: self.depth > 0 };
+            Instance::spawn(self.link.clone(), plan)
+        };
+        current.insert(alive.unwrap_or_else(spawn)).clone()
+    }
+
+    /// The instance that can take a call now, without waiting for whoever makes it.
+    fn free_instance(&self) -> Result<Arc<Instance>, Fault> {
+        let instance = self.instance();
+        let context = &instance.context;
+        let started = context.started.load(Relaxed);
+        if !context.is_waiting(Wait::Harness) || (started && !self.link.component.is_blocking()) {
+            return Ok(instance);
+        }
+        if !started {
+            return Err(Fault::Error("it is still starting".to_owned()));
+        }
+        if self.depth == SPARES {
+            return Err(Fault::Error(format!("it has called itself more than {SPARES} levels deep")));
+        }
+        let spare = || Box::new(Self::at_depth(self.link.clone(), self.replay.clone(), self.depth + 1));
+        self.spare.get_or_init(spare).free_instance()
+    }
+
+    pub async fn start(&self) -> Result<(), Fault> {
+        let instance = self.instance();
+        let _listening = Listening::to(&instance);
+        tokio::select! {
+            biased;
+            () = instance.ready.cancelled() => Ok(()),
+            fault = instance.outcome() => Err(fault),
+        }
+    }
+
+    /// Calls an export and waits for its answer. Dropping the future cancels the call.
+    pub async fn call<P: Params, A: Answer>(
+        &self,
+        export: &'static str,
+        kind: Kind,
+        call: Call,
+        params: impl FnOnce(types::Call) -> P,
+    ) -> Result<A, Fault> {
+        call_on(&*self.free_instance()?, export, kind, call, params).await
+    }
+
+    pub async fn event(&self, call: Call, name: &str, payload: &str) -> Result<(), Fault> {
+        let is_start = name == START_EVENT;
+        if is_start {
+            self.replay.lock().take();
+        }
+        let replay =
+            is_start.then(|| Replay { call: Call::new(call.cwd.clone()), payload: payload.to_owned() });
+        let instance = self.instance();
+        let handled = if self.would_wait_for_itself(&instance) {
+            instance.context.post_event(call, name, payload);
+            Ok(())
+        } else {
+            let params = |call| (call, name.to_owned(), payload.to_owned());
+            call_on(&instance, Export::EVENT, Kind::Hook, call, params).await
+        };
+        // An event that crashed this instance would crash every later one too.
+        if replay.is_some() && !matches!(handled, Err(Fault::Crashed(_))) {
+            *self.replay.lock() = replay;
+        }
+        handled
+    }
+
+    /// Whether the instance can't take an event before something else ends, which may be the event's sender.
+    fn would_wait_for_itself(&self, instance: &Instance) -> bool {
+        let context = &instance.context;
+        if context.is_waiting(Wait::Frozen) {
+            true
+        } else if context.started.load(Relaxed) {
+            self.link.component.is_blocking() && !context.calls.is_empty()
+        } else {
+            context.is_waiting_at_all()
+        }
+    }
+
+    pub fn post_event(&self, call: Call, name: &str, payload: &str) {
+        self.instance().context.post_event(call, name, payload);
+    }
+
+    pub fn stop(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            self.replay.lock().take();
+            let current = self.current.lock().take();
+            if let Some(instance) = current {
+                instance.stop.cancel();
+                instance.outcome().await;
+            }
+            if let Some(spare) = self.spare.get() {
+                spare.stop().await;
+            }
+        })
+    }
+
+    pub fn meter(&self) -> Meter {
+        let busy = *self.link.busy.lock();
+        match self.current.lock().as_ref().filter(|instance| !instance.has_ended()) {
+            Some(instance) => Meter {
+                running: true,
+                busy: busy + instance.context.cpu.total(),
+                memory_bytes: instance.context.memory.load(Relaxed) as u64,
+            },
+            None => Meter { busy, ..Meter::default() },
+        }
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        if let Some(instance) = self.current.get_mut() {
+            instance.stop.cancel();
+        }
+    }
+}
+
+async fn call_on<P: Params, A: Answer>(
+    instance: &Instance,
+    export: &'static str,
+    kind: Kind,
+    call: Call,
+    params: impl FnOnce(types::Call) -> P,
+) -> Result<A, Fault> {
+    let (cancel, is_work) = (call.cancel.child_token(), kind.is_work());
+    let (reply, answer) = oneshot::channel();
+    let _listening = Listening::to(instance);
+    instance.context.submit(export, kind, Call { cancel: cancel.clone(), ..call }, params, Some(reply))?;
+
+    let if_dropped = cancel.clone().drop_guard();
+    let answer = tokio::select! {
+        biased;
+        Ok(answer) = answer => answer,
+        fault = instance.outcome() => Err(fault),
+        // A cancelled tool is waited for, as it may have a partial result; its grace period is short.
+        () = cancel.cancelled(), if !is_work => Err(Fault::Cancelled),
+    };
+    if_dropped.disarm();
+    answer
+}
+
+/// Counts a caller that will pass on the news if the instance crashes.
+struct Listening<'a>(&'a Instance);
+
+impl<'a> Listening<'a> {
+    fn to(instance: &'a Instance) -> Self {
+        instance.listeners.fetch_add(1, Relaxed);
+        Self(instance)
+    }
+}
+
+impl Drop for Listening<'_> {
+    fn drop(&mut self) {
+        self.0.listeners.fetch_sub(1, Relaxed);
+    }
+}
