@@ -38,6 +38,13 @@ pub struct ContextEntry {
 }
 
 impl Context {
+    /// The context of a branch that is not in an open session, given root first.
+    pub fn of_branch(branch: Vec<Arc<Entry>>) -> Self {
+        let mut tree = Tree::empty();
+        let leaf = branch.into_iter().fold(None, |parent, entry| Some(tree.push(entry, parent)));
+        Self::build(&tree, leaf)
+    }
+
     pub(crate) fn build(tree: &Tree, leaf: Option<Index>) -> Self {
         let of_kinds = |kinds: &'static [Kind]| {
             tree.ancestry(leaf)

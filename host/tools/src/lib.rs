@@ -34,6 +34,7 @@ mod toolbox;
 mod write;
 
 pub use attach::{Attachment, attach_file};
+pub use edit::{EditDetails, EditProblem, Replacement, apply_edits, diff};
 pub use error::{Error, Result};
 pub use images::{ImageLimits, PreparedImage, prepare_image};
 pub use paths::{resolve, resolve_existing};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pi_protocol::{EntryBody, ThinkingLevel};
-use pi_session::Session;
+use pi_session::{Context, Session};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -40,6 +40,7 @@ fn a_compaction_gives_the_prompt_its_summary_and_the_kept_entries() {
 
     session.append(compaction("second summary", &kept.id));
     assert_eq!(context(&session), ["one\n\ntwo", "second summary", "kept", "new"]);
+    assert_eq!(Context::of_branch(session.branch()).messages(), session.context().messages());
 
     session.append(compaction("keeps nothing", ""));
     assert_eq!(context(&session), ["one\n\ntwo", "keeps nothing"]);

@@ -11,17 +11,20 @@ const CONTEXT_LINES: usize = 4;
 /// After this the diff is still correct, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(1);
 
+/// The `details` of an edit's result.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Details {
     /// For people: a sign, a line number and the text on each line.
-    diff: String,
+    pub diff: String,
     /// A unified diff.
-    patch: String,
+    pub patch: String,
+    /// In the new text, counting from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    first_changed_line: Option<usize>,
+    pub first_changed_line: Option<usize>,
 }
 
+/// Compares two versions of the file `path`, with all line ends read as line feeds.
 pub fn between(path: &str, old: &[u8], new: &[u8]) -> Details {
     let (old, new) = (View::exact(old).text, View::exact(new).text);
     let (old, new) = (String::from_utf8_lossy(&old), String::from_utf8_lossy(&new));

@@ -11,7 +11,11 @@ use pi_protocol::{ToolContext, ToolOutput};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::{document::Document, replace::Replacement};
+use self::document::Document;
+pub use self::{
+    diff::{Details as EditDetails, between as diff},
+    replace::{Problem as EditProblem, Replacement, apply as apply_edits},
+};
 use crate::{
     Error, Options, Result,
     builtin::{Builtin, Description, in_background},

@@ -10,15 +10,19 @@ use crate::truncate::count_line_feeds;
 /// How many of the places where an ambiguous text occurs are named.
 const PLACES_NAMED: usize = 5;
 
+/// One edit.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Replacement {
+    /// What to find. It must occur exactly once.
     pub old_text: String,
+    /// What takes its place.
     pub new_text: String,
 }
 
 /// Why nothing was changed. Edits are numbered from 0, as in the call.
 #[derive(Debug, PartialEq, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages describe the variants")]
 pub enum Problem {
     #[error("edits is empty; give at least one.")]
     NoEdits,
@@ -45,6 +49,7 @@ pub enum Problem {
     NoChange,
 }
 
+/// Makes all the edits, each matched against `text` as it is now, or none.
 pub fn apply(text: &[u8], edits: &[Replacement]) -> Result<Vec<u8>, Problem> {
     if edits.is_empty() {
         return Err(Problem::NoEdits);
