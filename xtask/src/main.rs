@@ -1,5 +1,6 @@
 //! Set-up and build steps that Cargo can't express. Run them with `cargo xtask`.
 
+mod catalogue;
 mod checks;
 mod model;
 mod setup;
@@ -17,6 +18,7 @@ cargo xtask TASK, where each task first installs what it needs:
   build             build target/release/pi
   test [ARGUMENTS]  run the tests; the arguments go to cargo test
   lint              run the formatters, linters and type checkers
+  catalogue         regenerate the model catalogue (needs pip and sqlite3)
   setup             only install what the tests need";
 
 fn main() -> Result<()> {
@@ -29,6 +31,7 @@ fn main() -> Result<()> {
         "build" => setup::Tools::new(sh)?.for_building().and_then(|()| build_release(sh)).map(drop),
         "test" => checks::test(sh, arguments),
         "lint" => checks::lint(sh),
+        "catalogue" => catalogue::run(sh),
         "setup" => setup::Tools::new(sh)?.for_testing(),
         _ => bail!(USAGE),
     }

@@ -1,1 +1,67 @@
-//! A codec per wire API, the model catalogue and credentials.
+//! Models and the providers that serve them: the catalogue, `models.json`, credentials and sign-in, and a
+//! codec per wire API.
+//!
+//! [`Registry`] is the way in. It sorts each failure but leaves retrying with back-off to the agent loop,
+//! and it reads no settings: they arrive as [`Options`].
+
+mod auth;
+mod catalogue;
+mod codec;
+mod http;
+mod pricing;
+mod registry;
+mod wire;
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use pi_protocol::ThinkingLevel;
+
+pub use http::{Http, HttpError, HttpOptions};
+pub use pricing::price;
+pub use registry::{ExtensionLogin, LoginInfo, Needs, ProviderExtension, Registry};
+pub use wire::fault::classify;
+
+/// The settings that shape requests.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Proxy and idle timeout.
+    pub http: HttpOptions,
+    /// `retry.provider.maxRetries`: how often a refused request is sent again before the loop hears of it.
+    pub max_retries: u32,
+    /// `retry.provider.maxRetryDelayMs`: a server that asks for a longer wait fails the request for good.
+    pub max_retry_delay: Option<Duration>,
+    /// `thinkingBudgets`, in tokens.
+    pub thinking_budgets: IndexMap<ThinkingLevel, u64>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            http: HttpOptions::default(),
+            max_retries: 0,
+            max_retry_delay: Some(Duration::from_secs(60)),
+            thinking_budgets: IndexMap::new(),
+        }
+    }
+}
+
+/// Why the registry could not do something, worded for the user.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user left a sign-in.
+    #[error("Sign-in was cancelled.")]
+    Cancelled,
+    /// A file of the agent folder can't be read or written.
+    #[error(transparent)]
+    File(#[from] pi_files::Error),
+    /// Anything else.
+    #[error("{0}")]
+    Other(String),
+}
+
+impl From<wire::fault::Fault> for Error {
+    fn from(fault: wire::fault::Fault) -> Self {
+        Self::Other(fault.cleaned(&[]).message)
+    }
+}

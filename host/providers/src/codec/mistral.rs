@@ -1,0 +1,75 @@
+//! `mistral-conversations`: Chat Completions with nine-character ids and thinking inside the content.
+
+use pi_protocol::{Block, Content, Image};
+use serde_json::{Value, json};
+
+use super::completions::{Chunks, function_calls, function_tool, user_message};
+use super::{Call, Codec, Decoder, Draft, data_url, fields, non_empty, sparse, text_part};
+use crate::wire::fault::Fault;
+use crate::wire::history::{Outcome, has_text};
+use crate::wire::ids::IdRule;
+
+pub(super) struct Mistral<'a>(pub &'a Call<'a>);
+
+impl Codec for Mistral<'_> {
+    fn id_rule(&self) -> IdRule {
+        IdRule::Nine
+    }
+
+    fn reply(&self, blocks: &[Block], items: &mut Vec<Value>) {
+        let content = non_empty(blocks.iter().filter_map(|block| match block {
+            Block::Text(block) if has_text(&block.text) => Some(text_part(&block.text)),
+            Block::Thinking(block) if has_text(&block.thinking) => {
+                Some(json!({"type": "thinking", "thinking": [text_part(&block.thinking)]}))
+            }
+            _ => None,
+        }));
+        items.push(sparse!({"role": "assistant", "content": content, "tool_calls": function_calls(blocks)}));
+    }
+
+    fn results(&self, results: &[Outcome], items: &mut Vec<Value>) {
+        for result in results {
+            let text =
+                if result.is_error { format!("[failed] {}", result.text()) } else { result.text().into() };
+            let content: Vec<Value> =
+                [text_part(&text)].into_iter().chain(result.images().map(image_part)).collect();
+            items.push(
+                json!({"role": "tool", "tool_call_id": result.id, "name": result.name, "content": content}),
+            );
+        }
+    }
+
+    fn prompt(&self, content: &Content, items: &mut Vec<Value>) {
+        items.push(user_message(content, image_part));
+    }
+
+    fn draft(&self, room: u64) -> Result<Draft, Fault> {
+        let call = self.0;
+        // Models with levels take an effort; the older ones take a mode.
+        let has_levels = !call.model.thinking_level_map.is_empty();
+        let body = fields(json!({
+            "model": call.wire_id,
+            "stream": true,
+            "max_tokens": call.max_tokens(room),
+            "tools": non_empty(call.tools.iter().map(|tool| function_tool(tool, Some(false)))),
+            "reasoning_effort": call.mapped_effort().or((has_levels && call.thinks()).then_some("high")),
+            "prompt_mode": (!has_levels && call.thinks()).then_some("reasoning"),
+            "prompt_cache_key": call.session_id(),
+        }));
+        Ok(Draft {
+            url: format!("{}/v1/chat/completions", call.base_url.trim_end_matches("/v1")),
+            headers: Vec::from_iter(call.session_id().map(|id| ("x-affinity", id.to_owned()))),
+            fields: body,
+            history_key: "messages",
+            leading: call.system_prompt().map(|prompt| json!({"role": "system", "content": prompt})),
+        })
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::new(Chunks::new(self.0))
+    }
+}
+
+fn image_part(image: &Image) -> Value {
+    json!({"type": "image_url", "image_url": data_url(image)})
+}

@@ -1,0 +1,105 @@
+//! Takes a model request from its provider's credentials to a stream of events.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use pi_protocol::{AssistantMessage, Model, ModelClient, ModelRequest, Reply, StreamEvent};
+
+use super::{Provider, Registry};
+use crate::auth::{Access, Freshness};
+use crate::wire::fault::Fault;
+use crate::wire::reading::{Reading, Report};
+use crate::wire::{request, send};
+
+impl ModelClient for Registry {
+    fn stream(&self, request: ModelRequest) -> BoxStream<'static, StreamEvent> {
+        let provider = self.provider(&request.model.provider);
+        let own_client = provider.as_ref().and_then(|provider| {
+            let extension = provider.extension.as_ref()?;
+            let is_its_api = extension.config.api.as_ref().is_none_or(|api| *api == request.model.api);
+            extension.code.client.clone().filter(|_| is_its_api)
+        });
+        match own_client {
+            Some(client) => client.stream(request),
+            None => self.stream_as(request, None),
+        }
+    }
+}
+
+impl Registry {
+    /// Sends a request with the caller's own key and headers, to the address in its model. It reads no
+    /// credential or variable of the user's.
+    pub fn stream_with_key(
+        &self,
+        request: ModelRequest,
+        key: String,
+        headers: Vec<(String, String)>,
+    ) -> BoxStream<'static, StreamEvent> {
+        self.stream_as(request, Some(Access::given(key, headers)))
+    }
+
+    fn stream_as(
+        &self,
+        mut request: ModelRequest,
+        access: Option<Access>,
+    ) -> BoxStream<'static, StreamEvent> {
+        let registry = self.clone();
+        let opening = async move {
+            let (cancel, unanswered) = (request.cancel.clone(), AssistantMessage::pending(&request.model));
+            let mut report = Report::default();
+            let reply = match cancel
+                .run_until_cancelled(registry.open_stream(&mut request, access, &mut report))
+                .await
+            {
+                Some(Ok(reading)) => return reading.into_events(),
+                Some(Err(fault)) => report.failed(unanswered, fault),
+                None => Reply::aborted(unanswered),
+            };
+            stream::iter([StreamEvent::End(Box::new(reply))]).boxed()
+        };
+        stream::once(opening).flatten().boxed()
+    }
+
+    async fn open_stream(
+        &self,
+        request: &mut ModelRequest,
+        given: Option<Access>,
+        report: &mut Report,
+    ) -> Result<Reading, Fault> {
+        let shared = &*self.0;
+        let mut access = match given {
+            Some(access) => access,
+            None => {
+                let id = &request.model.provider;
+                let provider =
+                    self.provider(id).ok_or_else(|| Fault::fatal(format!("Unknown provider \"{id}\".")))?;
+                request.model = at_own_address(&request.model, &provider)?;
+                shared.credentials.access(&provider, Some(&request.model), Freshness::Usual).await?
+            }
+        };
+        shared.credentials.cloud.complete(&mut access, &request.model, &shared.http).await?;
+        report.secrets = access.secrets();
+        report.sign_in_hint = Some(request.model.provider.clone());
+
+        let mut prepared = request::prepare(request, &access, &shared.options, &shared.prefixes)?;
+        report.sent_images = prepared.has_images;
+        let frames = send::send(&mut prepared, request, &access, &shared.http, &shared.options).await?;
+        Ok(Reading::new(
+            frames,
+            prepared.decoder,
+            request.model.clone(),
+            std::mem::take(report),
+            request.cancel.clone(),
+        ))
+    }
+}
+
+/// The user's key goes only to an address that the provider has now, whatever the caller's copy says.
+fn at_own_address(model: &Arc<Model>, provider: &Provider) -> Result<Arc<Model>, Fault> {
+    if provider.base_urls().any(|base_url| base_url == model.base_url) {
+        return Ok(model.clone());
+    }
+    let current = provider.model(&model.id).or_else(|| provider.assumed_model(&model.id));
+    current.ok_or_else(|| Fault::fatal(format!("The provider \"{}\" has no models any more.", provider.id)))
+}

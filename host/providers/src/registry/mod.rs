@@ -1,0 +1,150 @@
+//! The providers of one agent folder: built in, from `models.json`, and from extensions.
+
+mod accounts;
+mod client;
+mod config;
+mod extensions;
+mod provider;
+mod select;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use parking_lot::RwLock;
+use pi_protocol::{Diagnostic, Model};
+
+pub use accounts::LoginInfo;
+pub use extensions::{ExtensionLogin, Needs, ProviderExtension};
+pub(crate) use provider::Provider;
+
+use crate::auth::Credentials;
+use crate::catalogue::BUILTINS;
+use crate::wire::prefix::Prefixes;
+use crate::{Http, Options};
+
+/// Finds models, holds their credentials, and sends their requests. Clones share everything.
+#[derive(Clone)]
+pub struct Registry(Arc<Shared>);
+
+struct Shared {
+    models_file: PathBuf,
+    options: Options,
+    http: Http,
+    providers: RwLock<IndexMap<String, Arc<Provider>>>,
+    credentials: Credentials,
+    prefixes: Prefixes,
+}
+
+impl Registry {
+    /// Reads `models.json` and `auth.json` in `agent_dir`. A file that can't be read at all gives an error
+    /// diagnostic; one bad provider gives a warning and is left out.
+    pub fn open(agent_dir: &Path, options: Options) -> (Self, Vec<Diagnostic>) {
+        let http = Http::new(options.http.clone());
+        let registry = Self(Arc::new(Shared {
+            models_file: agent_dir.join("models.json"),
+            credentials: Credentials::new(agent_dir, http.clone()),
+            options,
+            http,
+            providers: RwLock::default(),
+            prefixes: Prefixes::default(),
+        }));
+        let diagnostics = registry.reload();
+        (registry, diagnostics)
+    }
+
+    /// Reads both files again. Extensions' providers and keys given at run time stay.
+    pub fn reload(&self) -> Vec<Diagnostic> {
+        let mut diagnostics = Vec::from_iter(self.0.credentials.store.reload().err().map(Diagnostic::error));
+        let mut providers = self.0.providers.write();
+        let configured = match config::read(&self.0.models_file) {
+            Ok(configured) => configured,
+            Err(error) => {
+                diagnostics.push(Diagnostic::error(error));
+                // What was read before still holds: dropping it would send requests past a proxy.
+                if !providers.is_empty() {
+                    return diagnostics;
+                }
+                IndexMap::new()
+            }
+        };
+        let mut extensions: HashMap<_, _> = providers
+            .iter()
+            .filter_map(|(id, provider)| Some((id.clone(), provider.extension.clone()?)))
+            .collect();
+        let mut configs: IndexMap<_, _> =
+            BUILTINS.iter().map(|builtin| (builtin.id.to_owned(), None)).collect();
+        configs.extend(configured.into_iter().map(|(id, config)| (id, Some(config))));
+        for id in providers.keys().filter(|id| extensions.contains_key(*id)) {
+            configs.entry(id.clone()).or_default();
+        }
+        providers.clear();
+        for (id, config) in configs {
+            let config = config.map(config::ProviderConfig::parse).transpose();
+            match config.and_then(|config| Provider::new(&id, config.map(Arc::new), extensions.remove(&id))) {
+                Ok(provider) => _ = providers.insert(id, Arc::new(provider)),
+                Err(problem) => diagnostics.push(Diagnostic::warning(format!(
+                    "{}: the provider \"{id}\" is left out: {problem}",
+                    self.0.models_file.display()
+                ))),
+            }
+        }
+        diagnostics
+    }
+
+    /// The HTTP set-up, for other parts of the program to share.
+    pub fn http(&self) -> &Http {
+        &self.0.http
+    }
+
+    /// The model with exactly this provider and id.
+    pub fn find(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
+        self.provider(provider)?.model(id)
+    }
+
+    /// Like [`Self::find`], for an id that was saved earlier: a built-in provider may serve models that are
+    /// newer than the catalogue, so an unknown id gets the limits and prices of its nearest namesake.
+    pub fn find_saved(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
+        let provider = self.provider(provider)?;
+        provider.model(id).or_else(|| provider.builtin.and_then(|_| provider.assumed_model(id)))
+    }
+
+    /// Every model, with or without credentials.
+    pub fn all(&self) -> Vec<Arc<Model>> {
+        self.providers().iter().flat_map(|provider| provider.models()).cloned().collect()
+    }
+
+    /// The models that the user has credentials for.
+    pub fn available(&self) -> Vec<Arc<Model>> {
+        let mut models = Vec::new();
+        for provider in self.ready_providers() {
+            let on_plan = self.0.credentials.models_on_plan(&provider.id);
+            let is_offered = |model: &&Arc<Model>| on_plan.as_ref().is_none_or(|ids| ids.contains(&model.id));
+            models.extend(provider.models().iter().filter(is_offered).cloned());
+        }
+        models
+    }
+
+    /// Whether a credential is set for the provider. It runs no command and makes no request.
+    pub fn is_ready(&self, provider: &str) -> bool {
+        self.provider(provider).is_some_and(|provider| self.0.credentials.is_ready(&provider))
+    }
+
+    /// The provider's name for people.
+    pub fn provider_name(&self, provider: &str) -> Option<String> {
+        Some(self.provider(provider)?.name().to_owned())
+    }
+
+    fn provider(&self, id: &str) -> Option<Arc<Provider>> {
+        self.0.providers.read().get(id).cloned()
+    }
+
+    fn providers(&self) -> Vec<Arc<Provider>> {
+        self.0.providers.read().values().cloned().collect()
+    }
+
+    fn ready_providers(&self) -> impl Iterator<Item = Arc<Provider>> {
+        self.providers().into_iter().filter(|provider| self.0.credentials.is_ready(provider))
+    }
+}

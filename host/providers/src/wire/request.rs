@@ -1,0 +1,115 @@
+//! Writes a request's address, headers and body, without its credentials.
+
+use indexmap::IndexMap;
+use pi_protocol::{Message, ModelRequest, SystemMessage, ToolSpec};
+use url::Url;
+
+use super::fault::Fault;
+use super::history::opening_reply;
+use super::prefix::{Encoded, Prefixes};
+use crate::Options;
+use crate::auth::{Access, base_url, wire_id};
+use crate::codec::{Api, Call, Compat, Decoder, Retention};
+
+pub(crate) struct Prepared {
+    pub api: Api,
+    pub url: Url,
+    /// In the form that hooks take: `None` removes one.
+    pub headers: IndexMap<String, Option<String>>,
+    pub body: Vec<u8>,
+    pub decoder: Box<dyn Decoder>,
+    pub has_images: bool,
+}
+
+pub(crate) fn prepare(
+    request: &ModelRequest,
+    access: &Access,
+    options: &Options,
+    prefixes: &Prefixes,
+) -> Result<Prepared, Fault> {
+    let model = &*request.model;
+    let in_model =
+        |problem: String| Fault::fatal(format!("The model {} can't be used: {problem}", model.key()));
+    let system = SystemMessage::replay(&request.messages);
+    let retention = match request.session_id {
+        None => Retention::None,
+        Some(_) if access.variables.get("PI_CACHE_RETENTION").is_some_and(|value| value == "long") => {
+            Retention::Long
+        }
+        Some(_) => Retention::Short,
+    };
+    let call = Call {
+        api: Api::named(&model.api).map_err(in_model)?,
+        compat: Compat::of(model).map_err(in_model)?,
+        system: system.text(),
+        tools: system.tools_added,
+        base_url: base_url(model, access)?,
+        wire_id: wire_id(model, access),
+        model,
+        request,
+        access,
+        retention,
+        options,
+    };
+    let codec = call.api.codec(&call);
+    let history = prefixes.encode(&request.messages, &request.model, &*codec);
+    let draft = codec.draft(room_for_reply(&call, &history))?;
+    let has_images = history.size.has_images;
+    let url = Url::parse(&draft.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let headers = draft.headers.into_iter().chain(provider_headers(&call, has_images));
+    Ok(Prepared {
+        api: call.api,
+        url: url.ok_or_else(|| {
+            in_model("its baseUrl must be a URL that starts with http:// or https://.".into())
+        })?,
+        headers: headers.map(|(name, value)| (name.to_owned(), Some(value))).collect(),
+        body: history.into_body(&draft.fields, draft.history_key, draft.leading.as_ref()),
+        decoder: codec.decoder(),
+        has_images,
+    })
+}
+
+/// What some providers want whichever API a model speaks.
+fn provider_headers(call: &Call, has_images: bool) -> Vec<(&'static str, String)> {
+    let mut headers = Vec::new();
+    if call.model.provider == "github-copilot" {
+        // Copilot counts only the requests that a person started.
+        let by_user = call.request.messages.last().is_none_or(|last| matches!(**last, Message::User(_)));
+        headers.push(("x-initiator", if by_user { "user" } else { "agent" }.into()));
+        headers.push(("openai-intent", "conversation-edits".into()));
+        headers.extend(has_images.then(|| ("copilot-vision-request", "true".into())));
+    }
+    if call.is_served_by("opencode", "opencode.ai") {
+        headers.extend(call.session_id().map(|id| ("x-opencode-session", id.into())));
+    }
+    headers
+}
+
+/// Many servers refuse a request whose prompt and reply limit together pass the window.
+fn room_for_reply(call: &Call, history: &Encoded) -> u64 {
+    let tokens = |characters: usize| (characters as u64 * 2).div_ceil(7);
+    let used = match last_reported_tokens(call.request) {
+        Some(reported) => reported.saturating_add(tokens(history.since_reply.characters)),
+        None => {
+            let declared = |tool: &ToolSpec| tool.description.len() + tool.parameters.to_string().len();
+            let tools: usize = call.tools.iter().map(|tool| declared(tool)).sum();
+            tokens(call.system.len() + tools + history.size.characters)
+        }
+    };
+    let window = call.model.context_window;
+    let free = window.saturating_sub(used);
+    // Gateways count with tokenizers of their own, so a share is kept back while there is plenty.
+    let (least_margin, share) = (4096.min(window / 8), used / 100 * 15);
+    let room =
+        free.saturating_sub(least_margin.max(share)).max(free.saturating_sub(least_margin).min(32_768));
+    // An estimate must not starve the reply: a prompt that really is too long gets an overflow error.
+    room.max(least_margin).max(1)
+}
+
+/// The size of the context at the last reply, unless a summary has replaced what came before it since.
+fn last_reported_tokens(request: &ModelRequest) -> Option<u64> {
+    let reply = request.messages.iter().rev().find_map(|message| opening_reply(message))?;
+    let is_newer_summary = |message: &Message| matches!(message, Message::CompactionSummary(summary) if summary.timestamp > reply.timestamp);
+    let is_current = !request.messages.iter().any(|message| is_newer_summary(message));
+    Some(reply.usage.context_tokens()).filter(|&tokens| tokens > 0 && is_current)
+}
