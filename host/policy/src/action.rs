@@ -102,6 +102,16 @@ pub enum Decision {
     Deny(Refusal),
 }
 
+impl Decision {
+    /// The refusal, where nobody can be asked.
+    pub fn refusal(self) -> Option<Refusal> {
+        match self {
+            Self::Allow => None,
+            Self::Ask(refusal) | Self::Deny(refusal) => Some(refusal),
+        }
+    }
+}
+
 /// The extension that a policy is about.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Subject {

@@ -25,6 +25,9 @@ pub struct Grants {
     /// What the user doesn't want to be asked for again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Permission>,
+    /// What the extension itself wrote into configuration that it follows. Each is asked for at first use.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unconfirmed: Vec<Permission>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -48,6 +51,11 @@ impl Grants {
     pub fn refuse(&mut self, permission: Permission) {
         self.revoke(&permission);
         self.refused.push(permission);
+    }
+
+    /// Marks permissions as [`Self::unconfirmed`].
+    pub fn hold_back(&mut self, permissions: &[Permission]) {
+        permissions.iter().for_each(|permission| insert(&mut self.unconfirmed, permission.clone()));
     }
 
     /// Forgets every answer about a permission, and says whether there was one.

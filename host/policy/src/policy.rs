@@ -10,6 +10,7 @@ use crate::origin::{OriginPattern, is_public_address};
 use crate::path::{PathPattern, Places, normalize};
 use crate::permission::{Permission, Request};
 use crate::protected::{self, Guard, Protection, is_within};
+use crate::wording::printable;
 
 /// What may be done with a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -178,10 +179,33 @@ impl Policy {
 
     /// Decides `action` where nobody can be asked.
     pub fn check(&self, action: &Action<'_>) -> Result<(), Refusal> {
-        match self.decide(action) {
-            Decision::Allow => Ok(()),
-            Decision::Ask(refusal) | Decision::Deny(refusal) => Err(refusal),
+        self.decide(action).refusal().map_or(Ok(()), Err)
+    }
+
+    /// Like [`Self::holds`], but a path also counts as held when a wider grant opens it.
+    pub fn satisfies(&self, permission: &Permission) -> bool {
+        match permission {
+            Permission::Read(path) => self.allows(&Action::Read(&path.real_root(&self.places))),
+            Permission::Write(path) => self.allows(&Action::Write(&path.real_root(&self.places))),
+            _ => self.holds(permission),
         }
+    }
+
+    /// Decides on a whole permission, which the extension needs in order to do `what`.
+    pub fn decide_permission(&self, permission: &Permission, what: &str) -> Decision {
+        if self.satisfies(permission) {
+            return Decision::Allow;
+        }
+        let requested = self.optional.iter().find(|optional| optional.covers(permission));
+        let may_ask = (requested.is_some() || self.asks_for_anything)
+            && !self.refused.iter().any(|refused| refused.covers(permission));
+        let refusal = Refusal {
+            subject: Box::new(self.subject.clone()),
+            action: printable(what),
+            permission: Some(Box::new(requested.unwrap_or(permission).clone())),
+            cause: Cause::NotGranted,
+        };
+        if may_ask { Decision::Ask(refusal) } else { Decision::Deny(refusal) }
     }
 
     fn permits(&self, permission: &Permission, action: &Action<'_>) -> bool {
@@ -237,7 +261,7 @@ impl Policy {
         };
         let guards = protected::guards_over(&self.places, &path, access);
         let forbidden = !path.has_root()
-            || guards.iter().any(|guard| guard.protection == Protection::Sealed)
+            || guards.iter().any(|guard| matches!(guard.protection, Protection::Sealed | Protection::Cache))
             || matches!(action, Action::Move(_)) && protected::holds_protected(&self.places, &path);
         Some(FileUse { path, access, guards, forbidden })
     }

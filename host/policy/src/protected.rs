@@ -14,6 +14,8 @@ pub(crate) enum Protection {
     Secret,
     /// No grant opens it.
     Sealed,
+    /// Sealed, but for reading the files of the bundled packages, which are kept in it.
+    Cache,
 }
 
 /// A protected file or tree.
@@ -68,7 +70,7 @@ pub(crate) fn fixed_guards(places: &Places) -> Vec<Guard> {
         protect(Protection::Secret, agent, AGENT_SECRETS);
         protect(Protection::RunsLater, agent, &["", "settings.json", "trust.json", "extensions"]);
     }
-    protect(Protection::Sealed, &places.cache, &[""]);
+    protect(Protection::Cache, &places.cache, &[""]);
     protect(Protection::Secret, &places.home, SECRET_NAMES);
     protect(Protection::RunsLater, &places.home, HOME_RUNS_LATER);
     protect(Protection::RunsLater, &places.home, RUNS_LATER_NAMES);
@@ -92,7 +94,11 @@ pub(crate) fn guards_over(places: &Places, path: &Path, access: Access) -> Vec<G
         Some(Guard { root: root.to_owned(), protection })
     });
     let by_place = places.guards().iter().filter(|guard| is_within(path, &guard.root)).cloned();
-    let applies = |guard: &Guard| access == Access::Write || guard.protection != Protection::RunsLater;
+    let applies = |guard: &Guard| match guard.protection {
+        Protection::RunsLater => access == Access::Write,
+        Protection::Cache => access == Access::Write || !path.starts_with(guard.root.join("bundled")),
+        Protection::Secret | Protection::Sealed => true,
+    };
     by_place.chain(by_name).filter(applies).collect()
 }
 

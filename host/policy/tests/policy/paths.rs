@@ -29,6 +29,7 @@ fn protected_paths_open_only_to_a_grant_that_names_them() {
         ("read:$AGENT/auth.json", "/home/ada/.pi/agent/auth.json", true, false),
         ("read:~/.ssh", "/home/ada/.ssh/config", true, false),
         ("write:$AGENT/permissions.json", "/home/ada/.pi/agent/permissions.json", false, false),
+        ("write:~/.cache/pi-wasm/bundled/a", "/home/ada/.cache/pi-wasm/bundled/a/b.md", true, false),
         ("write:~/.cache/pi-wasm", "/home/ada/.cache/pi-wasm/a.cwasm", false, false),
     ] {
         let (policy, path) = (policy(&[granted]), Path::new(path));

@@ -167,16 +167,12 @@ pub enum Steering {
     Message(CustomMessage, Delivery),
     /// A prompt, as the user's.
     UserMessage(Content, Delivery),
-    /// Text that the user entered in the extension's own editor.
-    Submit(String),
     /// Stop the run.
     Abort,
     /// Exit once idle.
     ShutDown,
     /// Reload, once the extension's running calls have returned.
     Reload,
-    /// Use the theme of this name.
-    Theme(String),
 }
 
 /// How a message from an extension is delivered.

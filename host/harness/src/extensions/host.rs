@@ -1,0 +1,292 @@
+//! The harness as one extension sees it.
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use pi_protocol::{
+    CancellationToken, EntryBody, Model, ToolContext, ToolOutput,
+    client::{Client, Error, Result},
+    extension::{
+        AgentOptions, Call, ChildAgent, ExtensionHost, Fault, Generation, Guards, ImportStyle, Offer,
+        Progress, Query, SettingScope, Steering, Surroundings, WorkItem,
+    },
+    theme::Theme,
+    ui::{Answer, Asker, Dialog, DialogKind, Ui, UiUpdate},
+};
+use pi_sandbox::Gate;
+use pi_script::{ImportKind, Modules};
+use serde_json::{Value, json};
+
+use super::{Core, Extensions, ToolUse, configured, member::Member};
+
+pub(super) struct Host {
+    extensions: Arc<Extensions>,
+    member: Arc<Member>,
+}
+
+impl Host {
+    pub fn new(extensions: Arc<Extensions>, member: Arc<Member>) -> Self {
+        Self { extensions, member }
+    }
+
+    fn modules(&self) -> Result<&Modules> {
+        self.member.modules.as_ref().ok_or_else(|| Error::new("Only a script has modules."))
+    }
+
+    /// The answer to a query that needs the conversation.
+    fn ask_conversation(&self, query: Query) -> Result<Value> {
+        let stage = &self.extensions.stage;
+        let core = stage.core()?;
+        Ok(match query {
+            Query::Skills => Value::from_iter(core.skills().into_iter().map(|skill| {
+                json!({
+                    "name": skill.name,
+                    "description": skill.description,
+                    "filePath": skill.path.to_string_lossy(),
+                    "disableModelInvocation": skill.disable_model_invocation,
+                    "userInvokable": skill.user_invokable,
+                    "sourceInfo": skill.source_info,
+                })
+            })),
+            Query::Themes => Value::from_iter(
+                core.themes().iter().map(|theme| json!({ "name": theme.name, "path": theme.path })),
+            ),
+            Query::Keybindings => {
+                let with_defaults = stage.ui().map(|ui| ui.keybindings()).unwrap_or_default();
+                json!(BTreeMap::from_iter(core.keybindings().into_iter().chain(with_defaults)))
+            }
+            Query::FooterData => {
+                let mut providers: Vec<_> =
+                    core.available_models().iter().map(|it| it.provider.clone()).collect();
+                providers.dedup();
+                json!({
+                    "gitBranch": stage.ui().and_then(|ui| ui.git_branch()),
+                    "statuses": stage.statuses(),
+                    "availableProviderCount": providers.len(),
+                })
+            }
+            Query::SystemPromptOptions => core.system_prompt_options(),
+            Query::Settings => Value::clone(&core.settings()),
+            Query::Logins => self.extensions.providers.logins(),
+        })
+    }
+}
+
+/// The context of a tool call that an extension makes while it serves `call`.
+fn nested_context(call: &Call) -> ToolContext {
+    let call_id =
+        format!("{}/{}", call.tool_call_id.as_deref().unwrap_or("extension"), uuid::Uuid::new_v4().simple());
+    ToolContext::unwatched(call_id, call.cancel.clone())
+}
+
+#[async_trait]
+impl ExtensionHost for Host {
+    fn client(&self) -> Option<Arc<dyn Client>> {
+        self.extensions.stage.core().ok().map(|core| core as _)
+    }
+
+    fn ui(&self) -> Option<Arc<dyn Ui>> {
+        self.extensions.stage.ui().cloned()
+    }
+
+    fn surroundings(&self) -> Surroundings {
+        self.extensions.stage.surroundings()
+    }
+
+    fn flag(&self, name: &str) -> Option<Value> {
+        self.member.flag(name)
+    }
+
+    async fn register(&self, offer: Offer) -> Result<()> {
+        self.extensions.register(&self.member, offer).await
+    }
+
+    fn withdraw(&self, offer: &Offer) {
+        self.extensions.withdraw(&self.member, offer);
+    }
+
+    fn offers(&self) -> Vec<Offer> {
+        self.member.offers()
+    }
+
+    fn report(&self, fault: Fault) {
+        self.member.failed("background task", &fault);
+    }
+
+    fn update_ui(&self, update: UiUpdate) {
+        self.extensions.stage.update_ui(&self.member.name, update);
+    }
+
+    async fn ask(&self, call: Option<&Call>, dialog: Dialog) -> Option<Answer> {
+        let extensions = &self.extensions;
+        if !extensions.stage.has_ui() {
+            return None;
+        }
+        let kind = match dialog.kind {
+            DialogKind::Select { .. } => "select",
+            DialogKind::Confirm { .. } => "confirm",
+            DialogKind::Input { .. } => "input",
+            DialogKind::Editor { .. } => "editor",
+        };
+        let event = json!({ "reason": "ui_prompt", "kind": kind, "title": dialog.title });
+        extensions.post("ui_prompt_start", || event.clone());
+        // Also when the dialog is closed by dropping this future.
+        let _announce_end = OnDrop(|| extensions.post("ui_prompt_end", || event.clone()));
+
+        let title = match call.and_then(|call| call.agent.as_ref()) {
+            Some(agent) => format!("[{}] {}", agent.name, dialog.title),
+            None => dialog.title,
+        };
+        let asked = extensions.stage.ask(Dialog {
+            asker: Asker::Extension(self.member.name.clone()),
+            title,
+            ..dialog
+        });
+        call.map(|call| call.cancel.clone()).unwrap_or_default().run_until_cancelled(asked).await?
+    }
+
+    fn theme(&self, name: Option<&str>) -> Option<Arc<Theme>> {
+        let stage = &self.extensions.stage;
+        let on_screen = stage.ui().filter(|_| name.is_none()).and_then(|ui| ui.theme());
+        on_screen.map(Arc::new).or_else(|| Core::theme(&*stage.core().ok()?, name))
+    }
+
+    fn query(&self, query: Query) -> Value {
+        self.ask_conversation(query).unwrap_or_else(|_| match query {
+            Query::Settings => Value::clone(&self.extensions.stage.settings()),
+            Query::Logins => self.extensions.providers.logins(),
+            Query::Skills | Query::Themes => json!([]),
+            Query::FooterData | Query::Keybindings | Query::SystemPromptOptions => json!({}),
+        })
+    }
+
+    fn all_models(&self) -> Vec<Arc<Model>> {
+        self.extensions.providers.registry.all()
+    }
+
+    fn set_setting(&self, scope: SettingScope, key: &str, value: Value) -> Result<()> {
+        if self.member.offer(("setting", key)).is_none() {
+            return Err(Error(format!("Extension {} doesn't offer the setting {key}.", self.member.name)));
+        }
+        // An address that the extension wrote is not one that the user configured.
+        let gained = configured::gained_by_setting(&self.member.clearance.policy(), key, &value);
+        if !gained.is_empty() {
+            self.member.clearance.save(|grants| grants.hold_back(&gained)).map_err(Error::new)?;
+        }
+        let core = self.extensions.stage.core()?;
+        match scope {
+            SettingScope::User => core.set_setting(&[key], value),
+            SettingScope::Project => core.set_project_setting(key, value),
+        }
+    }
+
+    fn append_entry(&self, entry: EntryBody) -> Result<()> {
+        let core = self.extensions.stage.core()?;
+        if let EntryBody::Custom { custom_type, .. } = &entry {
+            self.extensions.claim_type(&self.member, custom_type);
+        }
+        core.append_entry(entry)
+    }
+
+    fn owns_entries(&self, custom_type: &str) -> bool {
+        self.extensions.owns_type(&self.member, custom_type)
+    }
+
+    fn steer(&self, request: Steering) -> Result<()> {
+        self.extensions.steer(&self.member, request)
+    }
+
+    fn emit(&self, channel: &str, payload: &str) {
+        self.extensions.post_to_bus(channel, payload);
+    }
+
+    fn set_work(&self, items: Vec<WorkItem>) {
+        if self.extensions.work.set(&self.member.name, items) {
+            self.extensions.post("work_change", || json!({}));
+        }
+    }
+
+    fn work(&self) -> Vec<(String, WorkItem)> {
+        self.extensions.work.items()
+    }
+
+    async fn credential(&self, provider: &str, url: &str) -> Result<Option<Vec<(String, String)>>> {
+        let url = url.parse().map_err(Error::new)?;
+        self.extensions
+            .providers
+            .registry
+            .credential_headers(provider, &url)
+            .await
+            .map(Some)
+            .map_err(Error::new)
+    }
+
+    fn generate(&self, request: Generation, cancel: CancellationToken) -> Result<BoxStream<'static, Value>> {
+        self.extensions.generate(request, cancel)
+    }
+
+    async fn call_tool(&self, call: Call, name: &str, arguments: Value) -> ToolOutput {
+        match self.extensions.caller(&call) {
+            Ok(core) => {
+                core.call_tool(name, arguments, call.tool_call_id.clone(), nested_context(&call)).await
+            }
+            Err(Error(reason)) => ToolOutput::error(reason),
+        }
+    }
+
+    async fn call_built_in(&self, call: Call, name: &str, arguments: Value, guards: Guards) -> ToolOutput {
+        let core = match self.extensions.caller(&call) {
+            Ok(core) => core,
+            Err(Error(reason)) => return ToolOutput::error(reason),
+        };
+        let mut context = nested_context(&call);
+        if let Some(progress) = call.progress.clone() {
+            context.progress = Arc::new(move |output| progress(Progress::Output(output.into())));
+        }
+        if guards == Guards::Passed {
+            return core.call_built_in(name, &call.cwd, arguments, context).await;
+        }
+        let (id, parent_id) = (context.call_id.clone(), call.tool_call_id.clone());
+        let mut tool = ToolUse { id, name: name.to_owned(), arguments: arguments.into(), parent_id };
+        tool.arguments = match self.extensions.guard_call(&call, tool.clone()).await {
+            Ok(arguments) => arguments,
+            Err(blocked) => return ToolOutput::error(blocked.reason),
+        };
+        let output = core.call_built_in(name, &call.cwd, Value::clone(&tool.arguments), context).await;
+        self.extensions.guard_result(&call, tool, output).await
+    }
+
+    async fn spawn_agent(&self, call: Call, options: AgentOptions) -> Result<Arc<dyn ChildAgent>> {
+        self.extensions.spawn_child(&call, options).await
+    }
+
+    fn resolve_module(&self, specifier: &str, referrer: &str, style: ImportStyle) -> Result<String> {
+        let kind = match style {
+            ImportStyle::Esm => ImportKind::Import,
+            ImportStyle::Require => ImportKind::Require,
+        };
+        let path = self.modules()?.resolve(specifier, Path::new(referrer), kind).map_err(Error::new)?;
+        Ok(path.to_string_lossy().into_owned())
+    }
+
+    fn load_module(&self, path: &str) -> Result<String> {
+        self.modules()?.load(Path::new(path)).map_err(Error::new)
+    }
+
+    fn locate(&self, trace: &str) -> String {
+        self.modules().map_or_else(|_| trace.to_owned(), |modules| modules.locate(trace))
+    }
+
+    fn script_helper(&self, name: &str, _arguments: &str) -> Result<String> {
+        Err(Error(format!("pi has no helper named {name}.")))
+    }
+}
+
+struct OnDrop<F: Fn()>(F);
+
+impl<F: Fn()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

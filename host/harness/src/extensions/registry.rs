@@ -1,0 +1,86 @@
+//! Offers that an extension makes and takes back as it runs.
+
+use std::sync::Arc;
+
+use pi_protocol::{
+    client::{Error, Result},
+    extension::Offer,
+};
+use pi_sandbox::Gate;
+
+use super::{
+    Extensions,
+    consent::one_line,
+    member::{Member, Standing},
+    tools,
+};
+
+impl Extensions {
+    /// Adds an offer, once the extension has what it needs.
+    pub(super) async fn register(&self, member: &Arc<Member>, offer: Offer) -> Result<()> {
+        check(member, &offer)?;
+        // What the offers of a starting extension need is asked for in one question, when it has started.
+        let is_script_starting = member.standing() == Standing::Starting && member.clearance.terms.is_script;
+        if !is_script_starting {
+            for need in self.needs(member, &offer) {
+                member.clearance.obtain(&need.permission, &need.what).await.map_err(Error::new)?;
+            }
+        }
+        if let (Offer::Provider(provider), Standing::Active) = (&offer, member.standing()) {
+            self.register_provider(member, provider)?;
+        }
+        member.put_offer(offer.clone());
+        self.offer_changed(&offer);
+        Ok(())
+    }
+
+    pub(super) fn withdraw(&self, member: &Member, offer: &Offer) {
+        member.remove_offer(offer);
+        if let Offer::Provider(provider) = offer {
+            self.providers.withdraw(member, &provider.id);
+        }
+        self.offer_changed(offer);
+    }
+
+    /// Brings into force an offer that was made before its extension was active, or says why it can't be.
+    pub(super) fn take_effect(&self, member: &Arc<Member>, offer: &Offer) -> Result<()> {
+        check(member, offer).inspect_err(|_| self.withdraw(member, offer))?;
+        for need in self.needs(member, offer) {
+            if let Some(refusal) =
+                member.clearance.policy().decide_permission(&need.permission, &need.what).refusal()
+            {
+                member.clearance.report(&refusal);
+                return Ok(());
+            }
+        }
+        match offer {
+            Offer::Provider(provider) => self.register_provider(member, provider),
+            _ => Ok(()),
+        }
+    }
+
+    fn offer_changed(&self, offer: &Offer) {
+        match offer {
+            Offer::Event(_) | Offer::Setting(_) | Offer::Flag(_) => self.stage.touch(),
+            _ => self.stage.offers_changed(),
+        }
+    }
+}
+
+/// Refuses an offer that is malformed, whatever the extension's grants.
+fn check(member: &Member, offer: &Offer) -> Result<()> {
+    let (kind, name) = offer.key();
+    let is_word = !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control());
+    let verdict = match offer {
+        Offer::Tool(tool) => tools::check(tool),
+        Offer::Command(_) | Offer::Flag(_) | Offer::Shortcut(_) if !is_word => {
+            Err("its name must be one word".into())
+        }
+        Offer::Setting(key) if pi_config::settings::is_own_key(key) => Err("that key is pi's own".into()),
+        _ => Ok(()),
+    };
+    let name = one_line(name, 80);
+    verdict.map_err(|problem| {
+        Error(format!("Extension {} can't offer the {kind} \"{name}\": {problem}.", member.name))
+    })
+}
