@@ -4,10 +4,11 @@
 //! [`Registry`] is the way in. It sorts each failure but leaves retrying with back-off to the agent loop,
 //! and it reads no settings: they arrive as [`Options`].
 
+pub mod http;
+
 mod auth;
 mod catalogue;
 mod codec;
-mod http;
 mod pricing;
 mod registry;
 mod wire;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use pi_protocol::ThinkingLevel;
 
+pub use auth::oauth::open_in_browser;
 pub use http::{Http, HttpError, HttpOptions};
 pub use pricing::price;
 pub use registry::{ExtensionLogin, LoginInfo, Needs, ProviderExtension, Registry};

@@ -6,7 +6,7 @@ mod aws;
 mod cloud;
 pub(crate) mod google;
 pub(crate) mod key_login;
-mod oauth;
+pub(crate) mod oauth;
 mod renew;
 mod store;
 mod template;

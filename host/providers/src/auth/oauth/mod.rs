@@ -177,6 +177,14 @@ impl Flow {
     }
 }
 
+/// Tries to show a sign-in page. Anything but a web address is ignored.
+pub fn open_in_browser(url: &str) {
+    if let Ok(url) = endpoint::web_url(url) {
+        // The address is always printed too, so a machine without a browser needs no error.
+        let _ = open::that_detached(url.as_str());
+    }
+}
+
 fn built_in() -> IndexMap<String, JsonObject> {
     serde_json::from_str(include_str!("flows.json")).expect("a test reads every built-in flow")
 }

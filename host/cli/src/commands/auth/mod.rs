@@ -1,0 +1,122 @@
+//! `pi auth`: signing in and out, and credentials for scripts.
+
+mod inspect;
+mod prompts;
+
+use std::io::{Write, stdout};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use pi_protocol::auth::LoginMethod;
+use pi_protocol::{Diagnostic, text};
+use pi_providers::Registry;
+
+use crate::Environment;
+use crate::environment::{check, report};
+use inspect::{CheckArgs, Target};
+use prompts::Prompts;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Sign in with an account, or save an API key (typed, or piped in)
+    Login(LoginArgs),
+    /// Remove a provider's entry from auth.json
+    Logout {
+        /// The provider's id or name
+        provider: String,
+    },
+    /// Print ready, not_ready or invalid, and exit with 0, 1 or 2
+    Check(CheckArgs),
+    /// Print a provider's API key
+    PrintApiKey(Target),
+    /// Print an account's token, renewed if need be
+    PrintBearerToken {
+        #[command(flatten)]
+        target: Target,
+        /// How long the token must last, such as 90s, 30m or 1h
+        #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = inspect::duration)]
+        min_expiry: Duration,
+    },
+}
+
+#[derive(clap::Args)]
+struct LoginArgs {
+    /// The provider's id or name
+    provider: String,
+    /// Save an API key instead of signing in with an account
+    #[arg(long)]
+    api_key: bool,
+    /// Open no browser; use a device code where the provider has one
+    #[arg(long, conflicts_with = "api_key")]
+    no_browser: bool,
+}
+
+pub async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
+    let options = pi_harness::provider_options(&environment.settings(Some(false))?);
+    let (registry, diagnostics) = Registry::open(&environment.folders.agent, options);
+    let opened = check(diagnostics);
+    let line = match args.command {
+        Command::Check(args) => return inspect::check(&args, &registry, opened).await,
+        _ if opened.is_err() => return opened.map(|()| ExitCode::FAILURE),
+        Command::Login(args) => login(&args, &registry).await?,
+        Command::Logout { provider } => logout(&provider, &registry).await?,
+        Command::PrintApiKey(target) => {
+            inspect::secret(&target, LoginMethod::ApiKey, None, &registry).await?
+        }
+        Command::PrintBearerToken { target, min_expiry } => {
+            inspect::secret(&target, LoginMethod::Oauth, Some(min_expiry), &registry).await?
+        }
+    };
+    writeln!(stdout(), "{}", text::plain(&line))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn login(args: &LoginArgs, registry: &Registry) -> anyhow::Result<String> {
+    let account = registry.account(&args.provider)?;
+    let (id, name) = (&account.provider, &account.name);
+    let takes_key = account.methods.contains(&LoginMethod::ApiKey);
+    if args.api_key && !takes_key {
+        bail!("{name} takes no API key. Leave out --api-key to sign in with an account.");
+    }
+    let wants_account = !args.api_key && account.methods.contains(&LoginMethod::Oauth);
+    let method = if wants_account && (args.no_browser || !takes_key || registry.can_sign_in(id)) {
+        LoginMethod::Oauth
+    } else {
+        if wants_account {
+            report(&Diagnostic::info(format!(
+                "Signing in to {name} with an account needs a client id in sign-in.json."
+            )));
+        }
+        LoginMethod::ApiKey
+    };
+    let prompts = Arc::new(Prompts::new(method, !args.no_browser));
+    // Dropping the sign-in turns the terminal's echo back on, which dying of the signal would not.
+    tokio::select! {
+        biased;
+        _ = tokio::signal::ctrl_c() => bail!(pi_providers::Error::Cancelled),
+        outcome = registry.login(id, method, prompts) => outcome.with_context(|| format!("Could not sign in to {name}"))?,
+    }
+    Ok(match method {
+        LoginMethod::Oauth => format!("Signed in to {name}."),
+        LoginMethod::ApiKey => format!("Saved the credentials of {name} in auth.json."),
+    })
+}
+
+async fn logout(provider: &str, registry: &Registry) -> anyhow::Result<String> {
+    // An entry may belong to an extension's provider, which is not loaded here.
+    let id = registry.account(provider).map_or_else(|_| provider.into(), |account| account.provider);
+    if !registry.logout(&id).await? {
+        bail!("auth.json has no entry for {id}.");
+    }
+    let remark =
+        if registry.is_ready(&id) { " A key in a variable or in models.json still applies." } else { "" };
+    Ok(format!("Signed out of {id}.{remark}"))
+}
