@@ -27,7 +27,7 @@ async fn a_missing_required_permission_stops_a_run_that_cannot_ask() {
 
 #[tokio::test]
 async fn a_script_requires_what_its_hooks_need() {
-    let guard = Fake::new("gate", &[]).script().guarding(|_| Ok(Verdict::Allow));
+    let guard = Fake::new("gate", &["conversation?"]).script().guarding(|_| Ok(Verdict::Allow));
     let message = Rig::new(Options::default()).start(&[&guard]).await.unwrap_err().0;
     assert!(message.contains("--allow conversation") && message.contains("tool_call"), "{message}");
     assert!(clearance(&Rig::with(&[&guard]).await).holds(&Permission::Conversation));
