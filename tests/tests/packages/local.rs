@@ -162,7 +162,8 @@ fn config_on_a_terminal_is_a_checklist() {
     world.write("~/.pi/agent/skills/mine/SKILL.md", skill("mine"));
     let mut terminal = world.pi(["config"]).terminal();
     terminal.wait_for("skills/mine");
-    terminal.send(" \r");
+    terminal.send(" ");
+    terminal.send("\x1b");
     assert_eq!(terminal.wait_for_exit(), Some(0));
     assert_eq!(world.read_json(SETTINGS)["skills"], json!(["-skills/mine/SKILL.md"]));
 }

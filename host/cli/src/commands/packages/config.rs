@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use anyhow::bail;
 use pi_bundle::BUNDLE;
 use pi_config::skills::SKILL_FILE;
-use pi_config::{Level, Settings, Themes};
-use pi_install::{Resource, ResourceFlags};
-use pi_protocol::theme::Appearance;
+use pi_config::{Level, Settings};
+use pi_install::Resource;
 use pi_protocol::{Origin, Scope};
 
 use super::{LevelFlag, TrustFlags, is_attended, say};
 use crate::Environment;
 use crate::environment::report;
+use crate::modes::terminal::look;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub struct Args {
     trust: TrustFlags,
 }
 
-pub fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
     let level = args.level.level();
     let mut settings = args.trust.settings_of_both_levels(environment, level)?;
     let mut diagnostics = Vec::new();
@@ -53,7 +53,7 @@ pub fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
     } else if resources.is_empty() {
         say("There are no extensions, skills, prompt templates or themes to switch.")?;
     } else if is_attended() && stdout().is_terminal() {
-        wanted = pick(&resources, &settings, level)?.unwrap_or(wanted);
+        wanted = pick(&resources, &settings, level).await?.unwrap_or(wanted);
     } else {
         print(&resources)?;
     }
@@ -112,13 +112,11 @@ fn print(resources: &[Resource]) -> std::io::Result<()> {
     Ok(())
 }
 
-fn pick(resources: &[Resource], settings: &Settings, level: Level) -> anyhow::Result<Option<Vec<bool>>> {
-    let files = pi_install::resolve(settings, &BUNDLE, &ResourceFlags::default()).themes;
-    let theme = Themes::load(&files, &mut Vec::new()).select(
-        settings.theme.as_deref(),
-        Appearance::Dark,
-        &mut Vec::new(),
-    );
+async fn pick(
+    resources: &[Resource],
+    settings: &Settings,
+    level: Level,
+) -> anyhow::Result<Option<Vec<bool>>> {
     let title = format!("What loads, in {}", settings.folders().settings_file(level).display());
     let items = resources.iter().map(|it| pi_tui::ChecklistItem {
         group: group(it),
@@ -126,5 +124,5 @@ fn pick(resources: &[Resource], settings: &Settings, level: Level) -> anyhow::Re
         detail: it.source_info.path.clone(),
         checked: it.enabled,
     });
-    Ok(pi_tui::checklist(&title, items.collect(), theme)?)
+    Ok(pi_tui::checklist(&title, items.collect(), &look(settings)).await?)
 }

@@ -38,7 +38,7 @@ impl Command {
             Self::Remove(args) => install::remove(args, environment),
             Self::Update(args) => install::update(args, environment).await,
             Self::List(args) => list::run(args, environment),
-            Self::Config(args) => config::run(args, environment),
+            Self::Config(args) => config::run(args, environment).await,
         }
     }
 }
