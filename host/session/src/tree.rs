@@ -11,8 +11,9 @@ use std::{
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use pi_protocol::{Diagnostic, Entry, EntryBody, json};
+use pi_protocol::{Diagnostic, Entry, EntryBody, Message, json};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     envelope::{self, Envelope, Kind},
@@ -178,7 +179,7 @@ impl Tree {
         let node = &self.nodes[index];
         let decode = || {
             let entry = self.decode(index);
-            if entry.is_none() {
+            if entry.as_ref().is_none_or(is_misshapen) {
                 self.damaged.lock().push(node.line);
             }
             entry.map(Arc::new)
@@ -252,5 +253,21 @@ impl Tree {
             self.path.display(),
             MAX_LINE_BYTES >> 20,
         )))
+    }
+}
+
+/// Whether the conversation should have this entry, but its fields are so wrong that it reads as an unknown one.
+fn is_misshapen(entry: &Entry) -> bool {
+    let is_one_of = |name: Option<&Value>, known: &[&str]| {
+        known.contains(&name.and_then(Value::as_str).unwrap_or_default())
+    };
+    match (&entry.body, entry.message().map(Arc::as_ref)) {
+        (EntryBody::Other(fields), _) => {
+            is_one_of(fields.get("type"), &["message", "compaction", "branch_summary"])
+        }
+        (_, Some(Message::Other(fields))) => {
+            is_one_of(fields.get("role"), &["user", "assistant", "toolResult", ""])
+        }
+        _ => false,
     }
 }

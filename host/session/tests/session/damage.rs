@@ -45,6 +45,14 @@ fn the_turns_before_a_damaged_line_stay_in_the_context() {
 }
 
 #[test]
+fn a_message_with_wrong_fields_is_not_dropped_in_silence() {
+    let misshapen = line("b", Some("a")).replace(r#""content":"b""#, r#""content":7"#);
+    let (_folder, path) = file(&[&line("a", None), &misshapen]);
+    let session = open(&path);
+    assert_reports(&session, &path, "line 3 is");
+}
+
+#[test]
 fn an_entry_straight_after_a_run_of_zeros_is_kept() {
     let (_folder, path) = file(&[&line("a", None), &format!("\0\0\0{}", line("c", Some("b")))]);
     let session = open(&path);

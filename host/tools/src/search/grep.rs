@@ -23,6 +23,8 @@ use crate::{
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LINE_CHARS: usize = 500;
+/// A file with a longer line than this is reported as unreadable.
+const MAX_BUFFER_BYTES: usize = 128 << 20;
 
 pub struct Grep;
 
@@ -68,7 +70,10 @@ impl Builtin for Grep {
         context: ToolContext,
     ) -> Result<ToolOutput> {
         let root = resolve_existing(arguments.path.as_deref().unwrap_or_default(), &options.cwd);
-        in_background(move || grep(root, &arguments, &context.cancel)).await
+        let cancel = context.cancel.clone();
+        // The search notices an abort only between files, and one file can be huge.
+        let search = in_background(move || grep(root, &arguments, &cancel));
+        context.cancel.run_until_cancelled(search).await.ok_or(Error::Aborted)?
     }
 }
 
@@ -102,7 +107,11 @@ fn grep(root: PathBuf, arguments: &Arguments, cancel: &CancellationToken) -> Res
     // A file that was asked for by name is searched even if it looks binary.
     let binary = if walk.is_folder { BinaryDetection::quit(0) } else { BinaryDetection::convert(0) };
     let mut searchers = SearcherBuilder::new();
-    searchers.binary_detection(binary).before_context(context).after_context(context);
+    searchers
+        .heap_limit(Some(MAX_BUFFER_BYTES))
+        .binary_detection(binary)
+        .before_context(context)
+        .after_context(context);
 
     let found = Mutex::new((Vec::new(), Size::default()));
     let unreadable = walk.run(cancel, || {
