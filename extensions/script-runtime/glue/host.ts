@@ -266,7 +266,10 @@ export function parseOptional<T>(json: Maybe<Json>): Maybe<T> {
 
 /** Calls one of the pure functions that the host has already. */
 export function helper<T>(name: string, ...parameters: unknown[]): T {
-  return JSON.parse(host.modules.helper(name, toJson(parameters)));
+  // JSON would turn a limit of `Infinity` into null, which means the default.
+  const finite = (_: string, value: unknown) => (value === Infinity ? Number.MAX_SAFE_INTEGER : value);
+  const json = name.startsWith("truncate") ? JSON.stringify(parameters, finite) : toJson(parameters);
+  return JSON.parse(host.modules.helper(name, json));
 }
 
 /** Waits for the host, or drops the work and throws once `signal` aborts. */

@@ -9,6 +9,7 @@ import type {
   Usage,
 } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
+import { Convert, Errors } from "typebox/value";
 import { helper, host, type Maybe } from "../host.ts";
 import { uuidOf } from "../node/crypto.ts";
 import { lacking } from "../unavailable.ts";
@@ -108,7 +109,13 @@ function uuidv7(): string {
 }
 
 function validateToolArguments({ name, parameters }: Tool, call: ToolCall): unknown {
-  return helper("validateToolArguments", name, parameters, call.arguments);
+  const converted = Convert(parameters, structuredClone(call.arguments));
+  const problems = Errors(parameters, converted).map(
+    ({ instancePath, message }) => `${instancePath} ${message}`,
+  );
+  if (problems.length > 0)
+    throw new Error(`The arguments of ${name} don't fit its schema: ${problems.join("; ")}`);
+  return converted;
 }
 
 const cleanups = new Set<(sessionId?: string) => void>();

@@ -11,12 +11,13 @@ import { CustomEditor } from "./editor.ts";
 import { keyHint, keyText, rawKeyHint } from "./keys.ts";
 import { modelRegistry, readStoredCredential } from "./models.ts";
 import { createLocalBashOperations } from "./operations.ts";
+import { buildContextEntries, buildSessionProjection } from "./session.ts";
 import type { Loose } from "./subscriptions.ts";
 import { getMarkdownTheme, getSelectListTheme, getSettingsListTheme, highlightCode, Theme } from "./theme.ts";
 
 /** Pure functions that the host has. */
 const HELPERS = `truncateHead truncateTail formatSize parseFrontmatter convertToLlm serializeConversation estimateTokens
-  generateDiffString buildSessionContext buildContextEntries buildSessionProjection formatSkillsForPrompt`;
+  generateDiffString formatSkillsForPrompt`;
 
 /** pi's own program, its screens and its loaders, none of which is in the sandbox. */
 const LACKING = `main parseArgs InteractiveMode RpcClient runPrintMode runRpcMode AgentSessionRuntime ExtensionRunner
@@ -100,6 +101,7 @@ export const codingAgent = {
     readStoredCredential,
   },
   ...{ getMarkdownTheme, getSelectListTheme, getSettingsListTheme, highlightCode, withFileMutationQueue },
+  ...{ buildContextEntries, buildSessionProjection, buildSessionContext: buildSessionProjection },
   CONFIG_DIR_NAME: ".pi",
   CURRENT_SESSION_VERSION: 3,
   DEFAULT_MAX_LINES: 2000,

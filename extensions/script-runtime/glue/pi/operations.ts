@@ -98,7 +98,7 @@ export const ON_OPERATIONS: Record<string, Run | undefined> = {
     const file = locate(path, cwd);
     await operations.access(file);
     const before = (await operations.readFile(file)).toString();
-    const after = helper<string>("applyEdits", before, edits, path);
+    const after = helper<string>("applyEdits", before, edits);
     await operations.writeFile(file, after);
     return text(`Edited ${path}`, helper("generateDiffString", before, after));
   },

@@ -9,6 +9,8 @@ import type {
 import { facts, helper, host, type Maybe } from "../host.ts";
 import { seesConversation } from "./subscriptions.ts";
 
+type Projection = ReturnType<ExtensionContext["sessionManager"]["buildSessionProjection"]>;
+
 interface State {
   sessionId: string;
   sessionFile?: string;
@@ -61,6 +63,24 @@ function getTree(): SessionTreeNode[] {
   return roots;
 }
 
+/** What the branch that ends at `leafId`, or at the last entry, gives a model. */
+export function buildSessionProjection(entries: SessionEntry[], leafId?: string | null): Projection {
+  const byId = new Map<Maybe<string | null>, SessionEntry>(entries.map((entry) => [entry.id, entry]));
+  const branch: SessionEntry[] = [];
+  for (
+    let entry = leafId === undefined ? entries.at(-1) : byId.get(leafId);
+    entry && byId.delete(entry.id);
+    entry = byId.get(entry.parentId)
+  ) {
+    branch.push(entry);
+  }
+  return helper("buildSessionProjection", branch.reverse());
+}
+
+export function buildContextEntries(entries: SessionEntry[], leafId?: string | null): SessionEntry[] {
+  return buildSessionProjection(entries, leafId).entries.map(({ sourceEntry }) => sourceEntry);
+}
+
 const reading: ExtensionContext["sessionManager"] = {
   getCwd: () => facts.cwd,
   getSessionDir: () => state().sessionDir ?? "",
@@ -79,13 +99,13 @@ const reading: ExtensionContext["sessionManager"] = {
     seesConversation();
     return JSON.parse(host.session.entries({ Branch: from }));
   },
-  buildContextEntries: () => helper("buildContextEntries", currentBranch()),
-  buildSessionProjection: () => helper("buildSessionProjection", currentBranch()),
+  buildContextEntries: () => buildContextEntries(currentBranch()),
+  buildSessionProjection: () => buildSessionProjection(currentBranch()),
 };
 
 /** pi's type hides the last two, but scripts use them. */
 export const sessionManager = {
   ...reading,
-  buildSessionContext: () => helper("buildSessionContext", currentBranch()),
+  buildSessionContext: () => buildSessionProjection(currentBranch()),
   isPersisted: () => Boolean(state().sessionFile),
 };

@@ -278,8 +278,8 @@ impl ExtensionHost for Host {
         self.modules().map_or_else(|_| trace.to_owned(), |modules| modules.locate(trace))
     }
 
-    fn script_helper(&self, name: &str, _arguments: &str) -> Result<String> {
-        Err(Error(format!("pi has no helper named {name}.")))
+    fn script_helper(&self, name: &str, arguments: &str) -> Result<String> {
+        super::script_helpers::call(name, arguments).map_err(|error| Error(format!("{name}: {error:#}")))
     }
 }
 

@@ -33,6 +33,7 @@ mod registry;
 mod request_hooks;
 mod run_hooks;
 mod screen;
+mod script_helpers;
 mod session_hooks;
 mod stage;
 mod steering;
