@@ -22,6 +22,9 @@ pub trait Gate: Send + Sync {
     /// Asks for what `refusal` lacks, and says whether this one use may go ahead. It must not wait for a call
     /// into the extension, which may be blocked meanwhile.
     async fn ask(&self, refusal: &Refusal) -> bool;
+
+    /// Hears of every refusal, since the extension may keep its error to itself.
+    fn refused(&self, _refusal: &Refusal) {}
 }
 
 /// What turns a component into an extension.

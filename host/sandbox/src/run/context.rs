@@ -116,7 +116,8 @@ impl Context {
         Ok(())
     }
 
-    pub fn refuse(&self, refusal: &Refusal) -> Error {
+    fn refuse(&self, refusal: &Refusal) -> Error {
+        self.link.setup.gate.refused(refusal);
         self.link.log_once(Kind::Refused, refusal.to_string());
         Error::denied(refusal.to_string())
     }

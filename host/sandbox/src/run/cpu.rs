@@ -18,6 +18,8 @@ use crate::limits::Exceeded;
 
 /// How long a guest runs before other tasks get a turn.
 const SLICE: Duration = Duration::from_millis(5);
+/// The most that one slice counts for. One that took longer was suspended, with the whole process.
+const LONGEST_SLICE: Duration = Duration::from_millis(500);
 
 /// Advances the engine's epoch while any guest runs, and sleeps otherwise.
 pub(crate) struct Ticker {
@@ -95,7 +97,7 @@ impl Cpu {
             self.0.lock().entered = Instant::now();
             let poll = ticker.while_running(|| guest.as_mut().poll(context));
             let mut times = self.0.lock();
-            let spent = times.entered.elapsed();
+            let spent = times.entered.elapsed().min(LONGEST_SLICE);
             times.total += spent;
             times.unbroken = if times.held { times.unbroken + spent } else { Duration::ZERO };
             poll
@@ -106,7 +108,7 @@ impl Cpu {
     /// Decides what happens to guest code that the epoch has interrupted.
     pub fn on_tick(self: &Arc<Self>, limit: Duration) -> wasmtime::Result<UpdateDeadline> {
         let times = self.0.lock();
-        let running = times.entered.elapsed();
+        let running = times.entered.elapsed().min(LONGEST_SLICE);
         if times.unbroken + running > limit {
             return Err(Exceeded::Cpu(limit).into());
         }

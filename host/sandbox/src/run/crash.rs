@@ -9,9 +9,9 @@ use crate::limits::Exceeded;
 
 /// Frames that the user and the model are shown. The log has them all.
 const BRIEF_FRAMES: usize = 4;
-/// Frames of the machinery between a panic and its trap.
-const PANIC_FRAMES: &[&str] =
-    &["abort", "__rust", "rust_", "std::", "core::", "<std::", "<core::", "panic_abort::"];
+/// How the names of library functions begin, which say little about what the extension was doing.
+const LIBRARY_FRAMES: &[&str] =
+    &["abort", "__", "rust_", "std::", "core::", "alloc::", "panic_abort::", "futures_", "wit_bindgen::"];
 
 pub(crate) struct Crash {
     /// The cause, and where in the extension it happened.
@@ -24,7 +24,9 @@ pub(crate) struct Crash {
 pub(crate) fn explain(error: &Error, last_words: &str) -> Crash {
     let cause = cause(error, last_words);
     let frames = error.downcast_ref::<WasmBacktrace>().map(frame_names).unwrap_or_default();
-    let own = frames.iter().skip_while(|name| PANIC_FRAMES.iter().any(|prefix| name.starts_with(prefix)));
+    let is_library =
+        |name: &str| LIBRARY_FRAMES.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix));
+    let own = frames.iter().filter(|name| !is_library(name));
     let trace = |frames: &mut dyn Iterator<Item = &String>| {
         frames.fold(cause.clone(), |mut text, name| {
             let _ = write!(text, "\n  at {name}");

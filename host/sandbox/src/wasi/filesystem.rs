@@ -5,7 +5,6 @@
 
 use std::{fs, path::PathBuf};
 
-use pi_protocol::{Severity, ui::UiUpdate};
 use wasmtime::{
     StoreContextMut,
     component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower, Resource},
@@ -99,22 +98,12 @@ fn full_path(state: &State, base: &Handle, path: &str) -> FsResult<PathBuf> {
 
 async fn locate(state: &mut State, base: &Handle, path: &str, purpose: Use, last: Last) -> FsResult<Place> {
     let path = full_path(state, base, path)?;
-    let context = state.imports().context.clone();
-    Place::locate(&context, &path, purpose, last).await.map_err(|error| refusal(state, error))
+    Place::locate(&state.imports().context, &path, purpose, last).await.map_err(refusal)
 }
 
-/// WASI has room for an error code alone, so the user is told of the first refusal, with the flag that allows it.
-fn refusal(state: &mut State, error: Error) -> FsError {
-    if error.kind != ErrorKind::Denied {
-        return ErrorCode::Loop.into();
-    }
-    if !std::mem::replace(&mut state.wasi.told_of_refusal, true) {
-        state
-            .imports()
-            .context
-            .show(UiUpdate::Notify { message: error.message, severity: Severity::Warning });
-    }
-    ErrorCode::Access.into()
+/// WASI has room for an error code alone. The gate has told the user which flag is missing.
+fn refusal(error: Error) -> FsError {
+    if error.kind == ErrorKind::Denied { ErrorCode::Access.into() } else { ErrorCode::NameTooLong.into() }
 }
 
 fn last(follow: PathFlags) -> Last {
@@ -229,7 +218,6 @@ async fn read_link(state: &mut State, base: Handle, path: String) -> FsResult<St
 
 async fn create_link(state: &mut State, base: Handle, target: String, path: String) -> FsResult<()> {
     let link = locate(state, &base, &path, Use::Write, Last::Keep).await?;
-    let context = state.imports().context.clone();
-    link.check_link_target(&context, &target).await.map_err(|error| refusal(state, error))?;
+    link.check_link_target(&state.imports().context, &target).await.map_err(refusal)?;
     Ok(link.create_link(&target)?)
 }

@@ -24,7 +24,6 @@ pub(crate) struct Wasi {
     table: ResourceTable,
     /// Where each open file and folder really is, by its handle.
     paths: HashMap<u32, PathBuf>,
-    told_of_refusal: bool,
 }
 
 impl Wasi {
@@ -45,7 +44,7 @@ impl Wasi {
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(RANDOM_BYTES);
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits::HANDLES);
-        Self { context: builder.build(), table, paths: HashMap::new(), told_of_refusal: false }
+        Self { context: builder.build(), table, paths: HashMap::new() }
     }
 
     pub fn view(&mut self) -> WasiCtxView<'_> {

@@ -65,11 +65,13 @@ impl Imports {
     }
 
     async fn create_folders(&mut self, path: &str) -> Result<()> {
-        let path = self.locate(path, Use::Inspect, Last::Follow).await?.path;
-        let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.is_dir()).collect();
-        // The deepest is judged first, so that a refusal leaves nothing half made.
-        let mut places = Vec::new();
-        for folder in missing {
+        let real = real_path(&absolute(&self.context, path));
+        if real.is_dir() && place::may_inspect(&self.context.policy(), &real) {
+            return Ok(());
+        }
+        // All are judged before any is made, so that a refusal leaves nothing behind.
+        let mut places = vec![self.locate(path, Use::CreateFolder, Last::Follow).await?];
+        for folder in real.ancestors().skip(1).take_while(|folder| !folder.is_dir()) {
             places.push(Place::locate(&self.context, folder, Use::CreateFolder, Last::Keep).await?);
         }
         for place in places.iter().rev() {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use cap_std::fs::{Dir, Metadata};
-use pi_policy::{Access, Action};
+use pi_policy::{Access, Action, Policy};
 use rustix::fs::{CWD, Mode, OFlags, openat, symlinkat};
 
 use crate::{
@@ -104,8 +104,7 @@ impl Place {
         };
         let policy = context.policy();
         let action = match purpose {
-            Use::Inspect if policy.leads_to_tree(&path, Access::Read) => None,
-            Use::Inspect if real_path(&policy.places().project).starts_with(&path) => None,
+            Use::Inspect if may_inspect(&policy, &path) => None,
             Use::CreateFolder if policy.leads_to_tree(&path, Access::Write) => None,
             Use::Inspect | Use::Read => Some(Action::Read(&path)),
             Use::Write | Use::CreateFolder => Some(Action::Write(&path)),
@@ -167,6 +166,13 @@ impl Place {
     pub fn create_link(&self, target: &str) -> io::Result<()> {
         Ok(symlinkat(target, self.folder()?, self.name())?)
     }
+}
+
+/// Whether the extension may learn what a real path is, with no question asked.
+pub(super) fn may_inspect(policy: &Policy, path: &Path) -> bool {
+    policy.allows(&Action::Read(path))
+        || policy.leads_to_tree(path, Access::Read)
+        || real_path(&policy.places().project).starts_with(path)
 }
 
 /// An extension's data and temporary folders come into being when it first names something in them.

@@ -35,6 +35,8 @@ mod system {
     };
     use pi_policy::Policy;
 
+    use crate::imports::process::reach::opened_trees;
+
     /// Everything up to this version is used where the kernel has it.
     const NEWEST: ABI = ABI::V10;
     /// Before this version a confined program could still truncate any file.
@@ -76,8 +78,9 @@ mod system {
         let read = AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix;
         let write =
             AccessFs::from_all(NEWEST) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
-        let trees =
-            |access| policy.trees().iter().filter(move |tree| tree.access == access).map(|tree| &tree.root);
+        let opened = opened_trees(policy);
+        let trees = |access| opened.iter().filter(move |(_, given)| *given == access).map(|(path, _)| path);
+        let folders = policy.trees().iter().map(|tree| &tree.root).filter(|root| root.is_dir());
 
         let mut rules =
             Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
@@ -88,6 +91,7 @@ mod system {
             .create()?
             .add_rules(path_beneath_rules(READABLE.iter().map(Path::new).chain([program]), read))?
             .add_rules(path_beneath_rules(WRITABLE, write))?
+            .add_rules(path_beneath_rules(folders, AccessFs::ReadDir))?
             .add_rules(path_beneath_rules(trees(pi_policy::Access::Read), read))?
             .add_rules(path_beneath_rules(trees(pi_policy::Access::Write), write))?;
         Ok(rules.restrict_self()?.ruleset)

@@ -2,6 +2,8 @@
 
 mod confine;
 mod launch;
+#[cfg(target_os = "linux")]
+mod reach;
 mod tree;
 
 use std::{sync::Arc, time::Duration};
