@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use futures::{StreamExt, future::join_all, stream};
+use futures::future::join_all;
 use pi_protocol::{
     AssistantMessage, CancellationToken, Event, Message, StopReason, ToolCall, ToolContext, ToolOutput,
     ToolResultMessage, now_ms,
@@ -184,16 +184,13 @@ async fn execute_reporting(
         let _ = end.send(None);
         outcome
     };
-    let forwarding =
-        stream::poll_fn(|task| reported.poll_recv(task).map(Option::flatten)).for_each(|output| {
+    let forwarding = async {
+        while let Some(Some(output)) = reported.recv().await {
             let (tool_call_id, tool_name, args) = (id.clone(), name.clone(), args.clone());
-            host.emit(Event::ToolExecutionUpdate {
-                tool_call_id,
-                tool_name,
-                args,
-                partial_result: Arc::new(output),
-            })
-        });
+            let partial_result = Arc::new(output);
+            host.emit(Event::ToolExecutionUpdate { tool_call_id, tool_name, args, partial_result }).await;
+        }
+    };
     futures::join!(running, forwarding).0
 }
 

@@ -45,6 +45,12 @@ impl Queues {
         Queued { steering: texts(Queue::Steer), follow_up: texts(Queue::FollowUp) }
     }
 
+    /// Drops every waiting message.
+    pub fn clear(&self) {
+        self.steering.lock().clear();
+        self.follow_up.lock().clear();
+    }
+
     /// Gives the user's messages back. An extension's stay: nobody could send them again.
     pub fn take_back(&self) -> Queued {
         let texts = self.texts();

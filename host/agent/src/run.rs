@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use futures::StreamExt;
+use futures::{StreamExt, future::BoxFuture};
 use pi_protocol::{CancellationToken, Event, Failure, Message, Reply, StreamEvent, client::Queue};
 
 use crate::{
@@ -26,8 +26,12 @@ pub enum Outcome {
 
 /// Adds `prompts` to the history and works until nothing is left to do, or `cancel` fires. With no
 /// prompts it starts from the queues.
-pub async fn run(host: &dyn Host, prompts: Vec<Arc<Message>>, cancel: &CancellationToken) -> Outcome {
-    Run { host, cancel, retries: 0 }.passes(prompts).await
+pub fn run<'a>(
+    host: &'a dyn Host,
+    prompts: Vec<Arc<Message>>,
+    cancel: &'a CancellationToken,
+) -> BoxFuture<'a, Outcome> {
+    Box::pin(async move { Run { host, cancel, retries: 0 }.passes(prompts).await })
 }
 
 struct Run<'a> {

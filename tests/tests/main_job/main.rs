@@ -1,0 +1,7 @@
+//! The main job through print mode: editing code, continuing, retrying, and using a component.
+
+mod components;
+mod flags;
+mod printing;
+mod retries;
+mod spending;
