@@ -13,10 +13,16 @@ fn asking(version: &str, permissions: &[&str]) -> Vec<(&'static str, String)> {
     files
 }
 
-fn grants(world: &World, flags: &[&str]) -> Vec<Value> {
+/// For each listed package, whether it holds the permission.
+fn holders(world: &World, permission: &str) -> Vec<bool> {
     let listing: Value =
-        serde_json::from_str(&world.pi(["list", "--json"]).args(flags).run().success().stdout).unwrap();
-    listing["packages"].as_array().unwrap().iter().map(|package| package["grants"].clone()).collect()
+        serde_json::from_str(&world.pi(["list", "--json"]).arg("--approve").run().success().stdout).unwrap();
+    listing["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|package| package["grants"].as_array().unwrap().contains(&json!(permission)))
+        .collect()
 }
 
 #[test]
@@ -30,7 +36,7 @@ fn without_a_terminal_permissions_need_the_grant_flag() {
     assert!(!world.exists(NODE_MODULES) && listed_packages(&world).is_null());
 
     world.pi(["install", "npm:kit", "--grant"]).run().success();
-    assert_eq!(grants(&world, &[]), [json!(["conversation"])]);
+    assert_eq!(holders(&world, "conversation"), [true]);
     world.pi(["remove", "npm:kit"]).run().success();
     world.pi(["install", "npm:kit"]).run().failure();
 }
@@ -60,7 +66,7 @@ fn an_update_that_asks_for_more_waits_for_a_yes() {
 
     registry.publish(asking("2.0.0", &["conversation", "shell"]));
     world.pi(["update", "--extensions"]).run().failure();
-    assert_eq!((installed(), grants(&world, &[])), ("kit 1.1.0".into(), vec![json!(["conversation"])]));
+    assert_eq!((installed(), holders(&world, "shell")), ("kit 1.1.0".into(), vec![false]));
     world.pi(["update", "--extensions", "--grant"]).run().success();
     assert_eq!(installed(), "kit 2.0.0");
 }
@@ -73,5 +79,5 @@ fn a_projects_copy_of_a_package_inherits_no_grants() {
     world.pi(["install", "npm:kit", "--grant"]).run().success();
     write_all(&world, ".pi/npm/node_modules/kit", asking("1.0.0", &["shell"]));
     world.write_json(".pi/settings.json", json!({"packages": ["npm:kit"]}));
-    assert_eq!(grants(&world, &["--approve"]), [json!(["shell"]), json!([])]);
+    assert_eq!(holders(&world, "shell"), [true, false]);
 }

@@ -5,28 +5,21 @@ use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pi_tests::{Pi, Running, World, assert_contains, eventually, json, package_files};
+use pi_tests::{Pi, Running, World, assert_contains, eventually, json, package_files, tool_path};
 
 use crate::*;
 
 const SLOW: Duration = Duration::from_secs(300);
 
-/// Holds `node/bin`, and `node_modules` with verdaccio.
-fn tools() -> PathBuf {
-    env::var_os("PI_TEST_TOOLS")
-        .expect("PI_TEST_TOOLS names the test tools: run the tests as the README says")
-        .into()
+/// Puts Node and npm on the world's `PATH`, for one run.
+fn with_node(run: Pi) -> Pi {
+    let inherited = env::var_os("PATH").unwrap();
+    let path = env::join_paths([tool_path("node/bin")].into_iter().chain(env::split_paths(&inherited)));
+    run.env("PATH", path.unwrap()).env("npm_config_update_notifier", "false").deadline(SLOW)
 }
 
 fn node_program(world: &World, name: &str) -> Pi {
-    let folder = tools().join("node/bin");
-    let path =
-        env::join_paths([folder.clone()].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())));
-    world
-        .program(folder.join(name))
-        .env("PATH", path.unwrap())
-        .env("npm_config_update_notifier", "false")
-        .deadline(SLOW)
+    with_node(world.program(tool_path("node/bin").join(name)))
 }
 
 /// Starts verdaccio with no upstream, open to one signed-up user only, and points the world's `.npmrc` at it.
@@ -43,7 +36,7 @@ fn start_verdaccio(world: &World) -> Running {
         }),
     );
     let server = node_program(world, "node")
-        .arg(tools().join("node_modules/verdaccio/bin/verdaccio"))
+        .arg(tool_path("node_modules/verdaccio/bin/verdaccio"))
         .args(["--listen", &address.to_string(), "--config"])
         .arg(config)
         .spawn();
@@ -92,6 +85,35 @@ fn packages_published_with_npm_install_by_range_and_tag() {
 
     // pi manages this folder with npm, which must find it in order.
     node_program(&world, "npm").args(["ls", "--all"]).cwd(world.path("~/.pi/agent/npm")).run().success();
+}
+
+#[test]
+fn pi_and_this_program_use_each_others_installs() {
+    let world = world();
+    let registry = pi_tests::Registry::start(&world);
+    for name in ["theirs", "ours"] {
+        let manifest = json!({"name": name, "version": "1.0.0"}).to_string();
+        registry
+            .publish([("package.json".into(), manifest), (format!("skills/{name}/SKILL.md"), skill(name))]);
+    }
+    world.pi(["install", "npm:ours"]).run().success();
+    world.pi(["install", "builtin:hello"]).run().success();
+    with_node(world.reference_pi(["install", "npm:theirs"])).run().success();
+    assert_eq!(listed_skills(&world, &["--offline"]), ["ours", "theirs"]);
+
+    with_node(world.reference_pi(["-p", "hi"])).run().success();
+    assert_contains!(world.model().last().system(), "About ours");
+}
+
+#[test]
+fn pis_own_theme_files_load() {
+    let world = world();
+    let themes = tool_path("node_modules/@earendil-works/pi-coding-agent/dist/modes/interactive/theme");
+    for name in ["dark.json", "light.json"] {
+        world.write(format!("kit/themes/{name}"), world.read(themes.join(name)));
+    }
+    let output = world.pi(["install", "./kit"]).run().success();
+    assert_eq!((output.stdout.lines().next(), output.stderr.as_str()), (Some("Themes: dark, light"), ""));
 }
 
 #[test]

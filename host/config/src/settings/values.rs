@@ -62,8 +62,12 @@ pub struct Values {
 impl Values {
     /// The thinking level to start with on the model `provider/id`.
     pub fn thinking_level(&self, model_key: &str) -> ThinkingLevel {
-        let for_model = self.model_thinking_levels.get(model_key).copied();
-        for_model.or(self.default_thinking_level).unwrap_or(ThinkingLevel::Medium)
+        self.configured_thinking_level(model_key).unwrap_or(ThinkingLevel::Medium)
+    }
+
+    /// The thinking level that settings give the model `provider/id`, if they give one.
+    pub fn configured_thinking_level(&self, model_key: &str) -> Option<ThinkingLevel> {
+        self.model_thinking_levels.get(model_key).copied().or(self.default_thinking_level)
     }
 
     /// How long a response may stay silent; `None` is for ever.

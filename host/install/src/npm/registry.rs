@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use pi_config::Settings;
 use pi_protocol::Scope;
-use reqwest::header::{ACCEPT, AUTHORIZATION, LOCATION};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, LOCATION};
 use reqwest::{Client, Response, StatusCode, redirect};
 use tokio::sync::{OnceCell, Semaphore};
 use url::Url;
@@ -187,7 +187,11 @@ impl<'a> Registry<'a> {
 
 async fn read_body(mut response: Response, package: &str) -> std::result::Result<Vec<u8>, Failure> {
     let url = response.url().clone();
-    let announced = response.content_length().unwrap_or(0);
+    let announced = response
+        .headers()
+        .get(CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse().ok())
+        .unwrap_or(0u64);
     let mut body = Vec::new();
     while announced.max(body.len() as u64) <= MAX_PACKED_BYTES {
         match response.chunk().await.map_err(|error| unreachable(&url, error))? {

@@ -176,7 +176,8 @@ impl Tree<'_> {
     }
 
     /// The folder for a need, or `None` if Node would already find something that meets it.
-    fn folder_for(&self, need: &Need) -> Option<PathBuf> {
+    /// What a tag means is known only once a version is `chosen`.
+    fn folder_for(&self, need: &Need, chosen: Option<&Version>) -> Option<PathBuf> {
         let within = |folder: &Path| folder.join("node_modules").join(&need.name);
         let Some(found) = need.from.ancestors().find_map(|folder| self.occupants.get(&within(folder))) else {
             return Some(within(Path::new("")));
@@ -185,7 +186,7 @@ impl Tree<'_> {
             (wanted, Some(present), _) if wanted == present => true,
             (Spec::Npm(wanted), Some(Spec::Npm(present)), _) if wanted.name != present.name => false,
             (Spec::Npm(wanted), _, Some(version)) => {
-                wanted.range().is_some_and(|range| version.satisfies(&range))
+                wanted.range().map_or(chosen == Some(version), |range| version.satisfies(&range))
             }
             _ => false,
         };
@@ -195,18 +196,18 @@ impl Tree<'_> {
     /// Chooses a version and a folder for each need that isn't met. Required ones go first, so that they
     /// never come to rely on an optional one, whose failure is forgiven.
     async fn place(&mut self, mut needs: Vec<Need>) -> Result<Vec<(PathBuf, Need, Option<Release>)>> {
-        needs.retain(|need| self.folder_for(need).is_some());
+        needs.retain(|need| self.folder_for(need, None).is_some());
         needs.sort_by_key(|need| need.optional);
         let choices = join_all(needs.iter().map(|need| self.choose(need))).await;
         let mut placed = Vec::new();
         for (need, choice) in needs.into_iter().zip(choices) {
-            let Some(folder) = self.folder_for(&need) else { continue };
             let release = match choice {
                 Err(_) if need.optional => continue,
                 Ok(Some(release)) if need.optional && !release.suits_this_machine() => continue,
                 choice => choice?,
             };
             let version = release.as_ref().and_then(|release| Version::parse(&release.version).ok());
+            let Some(folder) = self.folder_for(&need, version.as_ref()) else { continue };
             self.occupants.insert(folder.clone(), Occupant { version, spec: Some(need.spec.clone()) });
             placed.push((folder, need, release));
         }
