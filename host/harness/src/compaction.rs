@@ -79,11 +79,14 @@ impl Conversation {
     }
 
     fn plan_compaction(&self, reason: CompactionReason) -> Option<(Plan, Budget)> {
-        let budget = self.budget();
-        // An overflow proves that the real window is smaller than the settings suppose.
-        let tightest =
-            (reason == CompactionReason::Overflow).then_some(Budget { keep_recent_tokens: 1, ..budget });
-        let mut budgets = std::iter::once(budget).chain(tightest);
+        let usual = self.budget();
+        let mut kept_sizes = vec![usual.keep_recent_tokens];
+        if reason == CompactionReason::Overflow {
+            // The real window is smaller than the settings suppose. Keep little more than the last message, or nothing.
+            kept_sizes.extend([self.messages().last().map_or(0, |last| estimate_tokens(last)) + 1, 1]);
+        }
+        let mut budgets =
+            kept_sizes.into_iter().map(|keep_recent_tokens| Budget { keep_recent_tokens, ..usual });
         self.with_log(|log| budgets.find_map(|budget| Some((plan(log.context(), budget)?, budget))))
     }
 

@@ -21,8 +21,8 @@ use pi_session::Session;
 use tokio::sync::watch;
 
 use crate::{
-    Options, extensions::Extensions, log::Log, models::Selection, prompting::Activity, resources::Resources,
-    spending::Spending, toolset::Toolset,
+    Options, extensions::Extensions, log::Log, models::Selection, opaque::Opaque, prompting::Activity,
+    resources::Resources, spending::Spending, toolset::Toolset,
 };
 
 /// A coding agent with its session, model, tools and extensions.
@@ -56,7 +56,7 @@ pub struct Conversation {
 
 /// What a conversation has in common with its child agents.
 pub(crate) struct Shared {
-    pub registry: Registry,
+    pub registry: Opaque<Registry>,
     pub extensions: Arc<Extensions>,
     pub spending: Spending,
     /// Goes up whenever the extensions' tools change.

@@ -19,6 +19,7 @@ mod images;
 mod lifecycle;
 mod log;
 mod models;
+mod opaque;
 mod options;
 mod prompting;
 mod requests;

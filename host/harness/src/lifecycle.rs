@@ -16,6 +16,7 @@ use crate::{
     Conversation, Options,
     conversation::Shared,
     extensions::{self, Core, Extensions},
+    opaque::Opaque,
     prompting::Phase,
     provider_options,
     resources::Resources,
@@ -89,7 +90,12 @@ impl Conversation {
             session.set_name(name);
         }
         let spending = Spending::new(&options.folders.agent);
-        let shared = Arc::new(Shared { registry, extensions, spending, offers_version: AtomicU64::new(0) });
+        let shared = Arc::new(Shared {
+            registry: Opaque::new(registry),
+            extensions,
+            spending,
+            offers_version: AtomicU64::new(0),
+        });
         let conversation = Self::assemble(options, shared, None, Arc::new(settings), resources, session);
         conversation.shared.extensions.attach(conversation.weak() as std::sync::Weak<dyn Core>);
         conversation.notify(notices);

@@ -130,8 +130,9 @@ impl Conversation {
         source: &str,
     ) -> Arc<Model> {
         let previous = self.selection.lock().model.replace(model.clone());
-        self.set_thinking_level(thinking_level.unwrap_or_else(|| self.config().thinking_level(&model.key())))
-            .await;
+        let level = thinking_level.or(self.config().configured_thinking_level(&model.key()));
+        let current = self.selection.lock().thinking;
+        self.set_thinking_level(level.unwrap_or(current)).await;
         self.tell(&Event::StateChanged);
         if previous.as_ref() != Some(&model) {
             self.announce(

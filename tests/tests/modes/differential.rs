@@ -70,6 +70,10 @@ fn transcript(world: &World, stdout: Vec<Value>) -> Vec<String> {
     let saved = files.lines().map(|line| serde_json::from_str(line).unwrap());
     let mut normaliser = Normaliser::default();
     let normalise = |mut record: Value| {
+        if record["type"] == "message_update" {
+            // pi writes the usage as it is by the time the event is sent, which may be many chunks later.
+            record["usage"] = "*".into();
+        }
         normaliser.apply(&mut record);
         record.to_string()
     };
