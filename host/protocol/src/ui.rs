@@ -281,6 +281,7 @@ pub struct Completion {
 
 /// Suggestions that replace the text before the cursor.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Completions {
     /// The text that they replace.
     pub prefix: String,

@@ -8,6 +8,9 @@ use pi_protocol::{ContextUsage, SessionStats, State, ThinkingLevel};
 use crate::context::Context;
 use crate::text::{Line, format};
 
+/// Below this width, the footer drops words.
+const NARROW: usize = 60;
+
 /// What the footer shows.
 #[derive(Default)]
 pub struct Footer {
@@ -26,17 +29,17 @@ impl Footer {
         if let Some(name) = &self.state.session_name {
             place.push(format!(" · {name}"), context.fg(Token::Muted));
         }
+        let is_narrow = width < NARROW;
         vec![
-            place.spread(self.model(context), width),
-            self.spending(context).spread(self.context_use(context), width),
+            place.spread(self.model(context, is_narrow), width),
+            self.spending(context).spread(self.context_use(context, is_narrow), width),
         ]
     }
 
-    fn model(&self, context: &Context) -> Line {
+    fn model(&self, context: &Context, is_narrow: bool) -> Line {
         let Some(model) = &self.state.model else { return context.line("no model: /login", Token::Warning) };
-        let line = context
-            .line(format!("{}/", model.provider), Token::Dim)
-            .with(&model.id, context.fg(Token::Muted));
+        let provider = if is_narrow { String::new() } else { format!("{}/", model.provider) };
+        let line = context.line(provider, Token::Dim).with(&model.id, context.fg(Token::Muted));
         let level = self.state.thinking_level;
         match level {
             _ if !model.reasoning => line,
@@ -59,7 +62,7 @@ impl Footer {
         context.line(cost.into_iter().chain(spent).collect::<Vec<_>>().join(" "), Token::Dim)
     }
 
-    fn context_use(&self, context: &Context) -> Line {
+    fn context_use(&self, context: &Context, is_narrow: bool) -> Line {
         let Some(usage) = &self.usage else { return Line::default() };
         let (share, token) = match usage.percent {
             None => ("?".into(), Token::Dim),
@@ -67,6 +70,9 @@ impl Footer {
             Some(percent @ 70.0..) => (format!("{percent:.0}%"), Token::Warning),
             Some(percent) => (format!("{percent:.0}%"), Token::Dim),
         };
+        if is_narrow {
+            return context.line(share, token);
+        }
         let manual = if self.state.auto_compaction_enabled { "" } else { ", manual compaction" };
         context.line(format!("context {share} of {}{manual}", format::tokens(usage.context_window)), token)
     }

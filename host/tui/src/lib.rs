@@ -22,6 +22,8 @@ mod settings;
 mod slots;
 mod standalone;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod text;
 mod transcript;
 

@@ -21,6 +21,7 @@ pub struct Completer {
     index: Option<Arc<FileIndex>>,
     /// Extensions get one question at a time.
     is_asking_extensions: bool,
+    pub has_extensions: bool,
 }
 
 impl Completer {
@@ -90,7 +91,10 @@ impl App {
 
     fn ask_extensions_to_complete(&mut self) {
         let before = self.completer.looked_at.clone();
-        if before.is_empty() || std::mem::replace(&mut self.completer.is_asking_extensions, true) {
+        if before.is_empty()
+            || !self.completer.has_extensions
+            || std::mem::replace(&mut self.completer.is_asking_extensions, true)
+        {
             return;
         }
         let search = self.completer.search;

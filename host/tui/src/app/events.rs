@@ -97,6 +97,7 @@ impl App {
         self.refresh_state();
         self.refresh_settings();
         let resources = self.client.resources();
+        self.completer.has_extensions = !resources.extensions.is_empty();
         let scoped_models =
             self.client.scoped_models().iter().map(|scoped| scoped.model.id.clone()).collect();
         let header = self.slots.header.get().cloned();

@@ -112,6 +112,11 @@ impl Action {
         ACTIONS[first as usize..=last as usize].iter().map(|(action, ..)| *action)
     }
 
+    /// A word or two for a picker's last row.
+    pub fn hint(self) -> &'static str {
+        if self == Self::CopyMessage { "copy" } else { self.help() }
+    }
+
     pub fn help(self) -> &'static str {
         ACTIONS[self as usize].3
     }

@@ -66,6 +66,8 @@ pub struct Picker {
     shown: Vec<usize>,
     cursor: usize,
     filter: Editor,
+    /// The most rows drawn so far. Shrinking would move the field while the user types in it.
+    tallest: usize,
 }
 
 impl Picker {
@@ -140,6 +142,8 @@ impl Picker {
             let news = if self.rows.is_empty() { &self.when_empty } else { "Nothing matches." };
             block.extend(text::paragraph(news, context.fg(Token::Muted), width));
         }
+        self.tallest = self.tallest.max(block.lines.len() + help.len()).min(height);
+        block.lines.resize(self.tallest.saturating_sub(help.len()).max(block.lines.len()), Line::default());
         block.extend(help);
         block
     }
@@ -172,7 +176,7 @@ pub fn list_rows<'a>(
         if !row.detail.is_empty() {
             line = line.with("  ", style).padded(column).with(&row.detail, context.fg(Token::Muted));
         }
-        line.spread(context.line(&row.note, Token::Dim), width)
+        line.noted(context.line(&row.note, Token::Dim), width)
             .on(context.color(Token::SelectedBg).filter(|_| is_selected))
     };
     window.map(line).collect()
@@ -206,7 +210,7 @@ impl Panel for Picker {
     }
 
     fn render(&mut self, context: &Context, width: usize, height: usize) -> Block {
-        let own = self.actions[..self.hinted].iter().map(|action| (*action, action.help()));
+        let own = self.actions[..self.hinted].iter().map(|action| (*action, action.hint()));
         let confirm = (Action::Confirm, self.confirm_hint.unwrap_or("chooses"));
         let hints = context.hints([confirm].into_iter().chain(own).chain([(Action::Cancel, "closes")]));
         let title = Line::styled(&self.title, context.bold(Token::Accent));

@@ -135,7 +135,8 @@ impl Canvas {
                 &mut output,
             );
             if cell.diff_option != CellDiffOption::Skip {
-                output.push_str(cell.symbol());
+                // A no-break space has done its job, and would only spoil a copy.
+                output.push_str(if cell.symbol() == "\u{a0}" { " " } else { cell.symbol() });
             }
             x += usize::from(cell.cell_width().max(1));
             // Terminals disagree on the width of joined emoji, so say where the next cell is.

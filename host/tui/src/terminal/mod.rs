@@ -18,7 +18,7 @@ pub use unix::cell_pixels;
 
 use crate::TuiMode;
 use crate::input::Input;
-use painter::Painter;
+pub use painter::Painter;
 
 /// What happens at the terminal.
 pub enum TerminalEvent {

@@ -171,6 +171,12 @@ impl Line {
         self.truncated(room.saturating_sub(gap)).padded(room).then(right)
     }
 
+    /// Like [`Self::spread`] for a note that matters less than the line, and goes when room is short.
+    pub fn noted(self, note: Line, width: usize) -> Self {
+        let fits = note.width() * 3 <= width || self.width() + note.width() + 2 <= width;
+        self.spread(if fits { note } else { Line::default() }, width)
+    }
+
     /// Breaks the line into rows of at most `width` columns.
     pub fn wrap(self, width: usize) -> Vec<Line> {
         if self.width() <= width {

@@ -234,7 +234,7 @@ fn labelled(label: &str, text: &str, expanded: bool, context: &Context, width: u
             markdown::render(text, context.fg(Token::CustomMessageText), context, width),
         ]
         .concat(),
-        false => vec![heading.spread(context.hints([(Action::ExpandTools, "unfolds")]), width)],
+        false => vec![heading.noted(context.hints([(Action::ExpandTools, "unfolds")]), width)],
     };
     on(lines, Token::CustomMessageBg, context)
 }

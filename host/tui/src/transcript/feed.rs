@@ -172,8 +172,10 @@ impl Transcript {
     fn finish_block(&mut self, index: usize, block: &Block) -> usize {
         let item = self.block(index, || Content::of_block(block));
         match (self.items[item].edit(), Content::of_block(block)) {
-            // The same text keeps the lines that are already laid out.
-            (Content::Prose(streamed), Content::Prose(whole)) if streamed.text == whole.text => {
+            // The same text keeps its lines, unless it defines links that earlier blocks may use.
+            (Content::Prose(streamed), Content::Prose(whole))
+                if streamed.text == whole.text && !whole.text.contains("]: ") =>
+            {
                 *streamed = whole
             }
             (_, whole) => self.items[item].replace(whole),

@@ -16,6 +16,8 @@ use crate::markdown::Highlighter;
 use crate::picture;
 use crate::text::{self, Line, format};
 
+/// Below this width, a heading has no note.
+const NARROW: usize = 40;
 const FOLDED_TAIL: usize = 5;
 const FOLDED_HEAD: usize = 10;
 const FOLDED_DIFF: usize = 40;
@@ -245,7 +247,7 @@ impl Body<'_> {
         rows: Vec<Line>,
     ) -> Vec<Line> {
         let width = self.width + 2;
-        let note = if note.width() * 3 > width { Line::default() } else { note };
+        let note = if width < NARROW { Line::default() } else { note };
         let room = width.saturating_sub(lead.width() + note.width() + 2 * usize::from(note.width() > 0));
         let (shown, hint) = self.first_lines(subject, FOLDED_TAIL);
         let mut heading = text::paragraph(shown, style, room);

@@ -1,0 +1,59 @@
+//! The terminal interface, driven by typing into the real binary on a pseudo-terminal.
+
+mod commands;
+mod conversation;
+mod editor;
+mod extensions;
+mod robustness;
+mod screens;
+mod sessions;
+mod themes;
+
+use pi_tests::{Pi, Reply, Terminal, World};
+
+const BOTH_MODES: [&str; 2] = ["fullscreen", "regular"];
+
+/// A world whose model answers `Heard N: PROMPT`, where N counts the prompts it was sent.
+fn echoing() -> World {
+    World::answering(|request| {
+        let first_line = request.prompt().lines().next().unwrap_or_default().to_owned();
+        Reply::text(format!("Heard {}: {first_line}", request.texts("user").len()))
+    })
+}
+
+/// Starts `pi` and waits for its footer.
+#[track_caller]
+fn open(pi: Pi) -> Terminal {
+    let terminal = pi.terminal();
+    terminal.wait_for("scripted/");
+    terminal
+}
+
+#[track_caller]
+fn start(world: &World) -> Terminal {
+    open(world.pi([""; 0]))
+}
+
+/// Waits until the screen shows `text` and the agent has stopped.
+#[track_caller]
+fn settle(terminal: &Terminal, text: &str) -> String {
+    terminal.wait_until(&format!("{text:?} and an idle agent"), |screen| {
+        screen.contains(text) && !screen.contains("escape stops")
+    })
+}
+
+/// Sends a prompt to the echoing model and waits for the answer.
+#[track_caller]
+fn exchange(terminal: &Terminal, prompt: &str) -> String {
+    terminal.submit(prompt);
+    settle(terminal, &format!(": {prompt}"))
+}
+
+/// Waits until the editor holds exactly `text`.
+#[track_caller]
+fn wait_for_editor(terminal: &Terminal, text: &str) {
+    terminal.wait_until(&format!("{text:?} in the editor"), |screen| {
+        let rows: Vec<_> = screen.lines().collect();
+        rows.rsplit(|row| row.starts_with("──")).nth(1).is_some_and(|editor| editor.join("\n") == text)
+    });
+}
