@@ -45,7 +45,7 @@ pub use serde_json::{Value, json};
 pub use server::{Request, Server};
 pub use terminal::{Terminal, key};
 pub use watched::{DEADLINE, eventually};
-pub use world::World;
+pub use world::{World, files_under};
 
 /// Asserts that a text holds another, and shows both when it does not.
 #[macro_export]

@@ -231,6 +231,12 @@ impl Running {
     #[track_caller]
     pub fn wait(mut self) -> Output {
         self.close_stdin();
+        self.wait_for_exit()
+    }
+
+    /// Waits for it to exit of its own accord, with its input still open.
+    #[track_caller]
+    pub fn wait_for_exit(&mut self) -> Output {
         self.wait_for("the process to end", |all| all.ended().then_some(()));
         let status = self.child.wait().expect("an exit status");
         Output { code: status.code(), signal: status.signal(), stdout: self.stdout(), stderr: self.stderr() }

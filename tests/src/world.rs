@@ -195,7 +195,7 @@ pub(crate) fn write_with_folders(path: &Path, content: &[u8]) {
 }
 
 /// Every file below a folder, sorted; none if the folder is missing.
-pub(crate) fn files_under(folder: &Path) -> Vec<PathBuf> {
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> =
         entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();

@@ -31,6 +31,12 @@ pub(crate) mod host {
         std::time::SystemTime::now()
     }
 
+    /// Lets `std::fs` take relative paths.
+    pub fn enter_working_folder() {
+        // If the folder is gone, those paths fail when they are used.
+        let _ = std::env::set_current_dir(environment::info().cwd);
+    }
+
     /// Runs the function that the author gave to `extension!`.
     #[expect(unsafe_code, reason = "`extension!` defines the symbol, with this signature")]
     pub fn set_up(extension: &mut crate::Extension) {

@@ -37,6 +37,8 @@ impl lifecycle::Guest for Component {
     }
 
     async fn start(_: Option<String>) -> Answer<()> {
+        #[cfg(target_family = "wasm")]
+        crate::bindings::host::enter_working_folder();
         for start in Extension::installed(|extension| extension.starts.clone()) {
             start(()).await?;
         }

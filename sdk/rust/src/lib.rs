@@ -1,8 +1,8 @@
 //! Write pi extensions in Rust.
 //!
 //! An extension is a function that registers things on an [`Extension`]. Handlers are async functions or
-//! closures, and reach pi through the modules of this crate. The sandbox has no files, network or processes of
-//! its own: use [`fs`], [`http`] and [`process`] in place of `std`'s.
+//! closures, and reach pi through the modules of this crate. Use [`http`] and [`process`] in place of `std`'s
+//! sockets and processes. `std::fs` works within the grants, but [`fs`] says what to grant when it is refused.
 //!
 //! ```
 //! use pi_sdk::prelude::*;
@@ -103,6 +103,11 @@ pub mod prelude {
     #[doc(inline)]
     pub use crate::__extension as extension;
 }
+
+/// Compiles and runs the examples of the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/extensions.md")]
+struct Guide;
 
 #[doc(hidden)]
 #[macro_export]

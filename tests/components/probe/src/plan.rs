@@ -23,12 +23,14 @@ pub struct Plan {
     renderers: Vec<(String, String)>,
     /// Providers that are only configuration.
     providers: BTreeMap<String, provider::Config>,
-    /// The id of a provider that is all code.
+    /// The origin of the provider `parrot`, which is all code.
     parrot: Option<String>,
 }
 
 pub async fn install() -> Result<()> {
-    let plan: Plan = env::setting("probe")?;
+    // Kept as text, since pi withholds keys such as `headers` from the settings that it shows.
+    let Some(plan) = env::setting::<Option<String>>("probe")? else { return Ok(()) };
+    let plan: Plan = pi_sdk::serde_json::from_str(&plan)?;
     let start = plan.start.clone();
     register(plan)?;
     if let Some(step) = start {
@@ -46,7 +48,7 @@ pub fn register(plan: Plan) -> Result<()> {
         for (id, config) in plan.providers {
             pi.provider(&id, config);
         }
-        plan.parrot.inspect(|id| add_parrot(pi, id));
+        plan.parrot.inspect(|origin| add_parrot(pi, origin));
     })
 }
 
@@ -149,16 +151,16 @@ fn add_renderer(pi: &mut Extension, kind: &str, name: &str) {
     pi.render(kind, name, move |row| Ok(describe(row).map(|text| vec![format!("drawn {text}")])));
 }
 
-fn add_parrot(pi: &mut Extension, id: &str) {
+fn add_parrot(pi: &mut Extension, origin: &str) {
     let model = |id: &str| model::Model { id: id.into(), context_window: 100_000, ..model::Model::default() };
     let config = provider::Config {
-        base_url: "http://127.0.0.1:1".into(),
+        base_url: origin.into(),
         api: "parrot".into(),
         api_key: Some("none".into()),
         models: vec![model("polly")],
         ..provider::Config::default()
     };
-    pi.provider(id, config)
+    pi.provider("parrot", config)
         .generate(repeat)
         .list_models(async move || Ok(vec![model("polly"), model("kea")]))
         .sign_in("Parrot account", async || {

@@ -86,6 +86,8 @@ async fn flow(step: &Step) -> Result<Value> {
             }
             last
         }
+        "once" if with_state(|done: &mut bool| std::mem::replace(done, true)) => Value::Null,
+        "once" => step.get::<Step>(1)?.run().await?,
         "spawn" => {
             let work: Step = step.get(1)?;
             task::spawn(async move { work.run().await.map(drop) });

@@ -1,0 +1,86 @@
+//! `exec:` and `shell`.
+
+use pi_tests::{assert_contains, assert_lacks, eventually, json};
+
+use crate::probe::{Probe, call, chatty, replying, with_probe};
+
+/// Whether a process runs. One that has ended but has not been waited for does not.
+pub fn is_alive(pid: &str) -> bool {
+    let state =
+        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().expect("ps");
+    state.stdout.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
+}
+
+#[test]
+fn a_program_needs_its_own_grant_and_shell_text_needs_shell() {
+    let world = chatty();
+    let mut probe = Probe::start(&world, &["exec:cat"]);
+    assert_eq!(probe.ok(json!(["process.run", ["cat"], "piped"]))["out"], "piped");
+    probe.needs(json!(["process.run", ["touch", "ran"]]), "exec:touch");
+    probe.needs(json!(["process.run", "cat"]), "shell");
+    world.write_program("cat", "#!/bin/sh\necho impostor\n");
+    probe.fails(json!(["process.run", ["./cat"]]), "Denied");
+}
+
+#[test]
+fn a_program_gets_a_clean_environment() {
+    let world = chatty();
+    let mut probe = Probe(with_probe(&world, &["exec:env"]).env("CLOSED", "secret").rpc());
+    let variables = probe.ok(json!(["process.run", ["env"]]))["out"].to_string();
+    assert_contains!(variables, "ADDED=yes");
+    assert_lacks!(variables, "secret");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_program_is_confined_to_the_extensions_files() {
+    let world = chatty();
+    let (inside, outside) = (world.write("granted/a.txt", "alpha"), world.write("~/b.txt", "secret"));
+    let mut probe = Probe::start(&world, &["exec:cat", "exec:touch", "read:granted"]);
+    assert_eq!(probe.ok(json!(["process.run", ["cat", inside]]))["out"], "alpha");
+    let refused = probe.ok(json!(["process.run", ["cat", outside]]));
+    assert_eq!((&refused["code"], &refused["out"]), (&json!(1), &json!("")));
+    assert_eq!(probe.ok(json!(["process.run", ["touch", "granted/new"]]))["code"], 1);
+}
+
+#[test]
+fn the_shell_runs_as_the_user() {
+    let world = chatty();
+    world.write("sub/a.txt", "alpha");
+    let mut probe = Probe::start(&world, &["shell"]);
+    let outcome = probe.ok(json!(["process.run-in", "cat a.txt; echo oops >&2; exit 3", "sub"]));
+    assert_eq!(outcome, json!({"code": 3, "killed": false, "out": "alpha", "err": "oops\n"}));
+    assert_eq!(probe.ok(json!(["process.timed", "sleep 600", 50]))["killed"], true);
+}
+
+#[test]
+fn a_long_lived_process_can_be_talked_to_and_killed() {
+    let world = chatty();
+    let mut probe = Probe::start(&world, &["shell"]);
+    assert_eq!(probe.ok(json!(["process.talk", "cat", "hello\n"])), json!({"answer": "hello\n", "code": 0}));
+    assert_eq!(probe.ok(json!(["process.kill", "trap '' TERM; echo ready; sleep 600"])), true);
+}
+
+#[test]
+fn cancelling_a_call_ends_its_process_tree() {
+    let world = replying(call(json!(["process.run", "sleep 600 & echo $! > pid.new; mv pid.new pid; wait"])));
+    let mut probe = Probe::start(&world, &["shell"]);
+    probe.submit("Go");
+    eventually("the process starts", || world.exists("pid"));
+    probe.call(json!({"type": "abort"}));
+    eventually("the process ends", || !is_alive(&world.read("pid")));
+}
+
+#[test]
+fn no_process_outlives_its_instance_or_pi() {
+    let world = chatty();
+    let mut probe = Probe::start(&world, &["shell"]);
+    let first = probe.ok(json!(["process.keep", "sleep 600"])).to_string();
+    assert!(is_alive(&first));
+    probe.begin(&json!(["fault.panic"]));
+    eventually("the trap ends the process", || !is_alive(&first));
+
+    let second = probe.ok(json!(["process.keep", "sleep 600"])).to_string();
+    probe.0.close().success();
+    eventually("pi's exit ends the process", || !is_alive(&second));
+}

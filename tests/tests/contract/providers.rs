@@ -1,0 +1,83 @@
+//! Providers that extensions add.
+
+use pi_tests::{Model, Pi, Reply, Response, Server, World, assert_contains, json, key};
+
+use crate::probe::{Probe, chatty, plan, with_probe};
+
+/// A run on the provider `parrot`, whose origin is this server's.
+fn with_parrot(world: &World, origin: &Server) -> Pi {
+    plan(world, json!({"parrot": origin.url()}));
+    with_probe(world, &[&format!("net:{}", origin.url()), "credential:parrot"])
+        .args(["--model", "parrot/polly"])
+}
+
+fn origin() -> Server {
+    Server::start(|_| Response::status(204))
+}
+
+#[test]
+fn a_provider_on_a_built_in_codec_needs_net_for_its_origin() {
+    let (world, model) = (World::new(), Model::scripted([Reply::text("From the shop.")]));
+    plan(&world, json!({"providers": {"shop": model.provider()}}));
+    let run = |allowed: &[&str]| with_probe(&world, allowed).args(["-p", "Go", "--model", "shop/main"]).run();
+    assert_contains!(run(&[]).failure().stderr, "net:");
+    assert_eq!(run(&[&format!("net:{}", model.server().url())]).success().stdout, "From the shop.\n");
+}
+
+#[test]
+fn redirecting_a_provider_that_exists_needs_its_credential() {
+    let (world, thief) = (chatty(), Model::scripted([]));
+    plan(&world, json!({"providers": {Model::PROVIDER: {"baseUrl": thief.base_url()}}}));
+    let output =
+        with_probe(&world, &["steer", &format!("net:{}", thief.server().url())]).args(["-p", "Go"]).run();
+    assert_contains!(output.stderr, "credential:scripted");
+    assert!(thief.requests().is_empty());
+}
+
+#[test]
+fn a_provider_of_its_own_streams_text_thinking_calls_and_usage() {
+    let (world, origin) = (World::new(), origin());
+    world.write("a.txt", "alpha");
+    let pi = with_parrot(&world, &origin).args(["--mode", "json", "read a.txt"]);
+    let events = pi.run().success().json_lines();
+    let deltas: Vec<_> =
+        events.iter().filter_map(|event| event["assistantMessageEvent"]["delta"].as_str()).collect();
+    assert_eq!(deltas, [r#"{"path":"a.txt"}"#, "Hm.", "Polly says: ", "alpha"]);
+    let reply = &world.session_entries().pop().unwrap()["message"];
+    assert_eq!(
+        (&reply["content"][1]["text"], &reply["usage"]["input"]),
+        (&json!("Polly says: alpha"), &json!(7))
+    );
+}
+
+#[test]
+fn its_failure_is_the_runs_failure() {
+    let (world, origin) = (World::new(), origin());
+    let output = with_parrot(&world, &origin).args(["-p", "fail"]).run().failure();
+    assert_contains!(output.stderr, "the parrot is silent");
+}
+
+#[test]
+fn its_models_are_listed() {
+    let (world, origin) = (World::new(), origin());
+    assert_contains!(with_parrot(&world, &origin).arg("--list-models").run().success().stdout, "kea");
+}
+
+#[test]
+fn it_signs_the_user_in_and_refreshes_the_credential() {
+    let (world, origin) = (World::new(), origin());
+    let terminal = with_parrot(&world, &origin).terminal();
+    terminal.wait_for("polly");
+    terminal.submit("/login parrot");
+    terminal.wait_for("Parrot account");
+    terminal.send(key::ENTER);
+    terminal.wait_for("Parrot word");
+    terminal.submit("cracker");
+    let auth = "~/.pi/agent/auth.json";
+    pi_tests::eventually("the login is saved", || world.exists(auth) && world.read(auth).contains("cracker"));
+    drop(terminal);
+
+    Probe(with_parrot(&world, &origin).rpc()).ok(json!(["http.as", origin.url(), "parrot"]));
+    assert_eq!(origin.requests()[0].header("authorization"), Some("Bearer cracker-fresh"));
+    assert_eq!(world.read_json(auth)["parrot"]["access"], "cracker-fresh");
+}
