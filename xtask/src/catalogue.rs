@@ -84,7 +84,8 @@ const SOURCES: &[Source] = &[
     source("zai", "zai-coding-plan", &[]),
 ];
 
-const GOOGLE_PLAN_MODELS: &[&str] = &["gemini-helium", "gemini-3.5-flash-lite"];
+const GOOGLE_PLAN_MODELS: &[&str] =
+    &["gemini-helium", "-4-carbon", "-4-hydrogen", "-4-neon", "-3.5-flash-lite"];
 
 /// Words in the ids of models that cannot drive a coding agent.
 const NOT_FOR_CODING: &[&str] =
@@ -121,6 +122,7 @@ pub fn run(shell: &Shell) -> Result<()> {
         let mut lines = String::new();
         for (id, entry) in &mut entries {
             litellm.describe_thinking(id, entry);
+            entry.assume_safe_values(id);
             lines += &entry.line(&(source.rename)(id))?;
         }
         shell.write_file(output.join(source.file).with_extension("tsv"), lines)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pi_protocol::{JsonObject, Model, ModelRequest, ThinkingLevel, ToolSpec};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::compat::{AffinityFormat, Compat};
 use super::{Api, sparse};
@@ -142,24 +142,6 @@ impl Call<'_> {
 
     pub fn max_tokens(&self, room: u64) -> u64 {
         self.request.max_tokens.unwrap_or(u64::MAX).min(self.model.max_tokens).min(room).max(1)
-    }
-
-    /// Claude's limit for the reply, and its `thinking` and `output_config` fields.
-    pub fn claude_thinking(&self, room: u64) -> (u64, Option<Value>, Option<Value>) {
-        let max_tokens = self.max_tokens(room);
-        if !self.thinks() {
-            return (max_tokens, None, None);
-        }
-        if self.compat.force_adaptive_thinking {
-            let thinking = json!({"type": "adaptive", "display": "summarized"});
-            return (max_tokens, Some(thinking), Some(json!({"effort": self.effort_from_low()})));
-        }
-        // The caller's cap is for the answer, so the budget comes on top of it.
-        let max_tokens = max_tokens.saturating_add(self.budget()).min(self.model.max_tokens).min(room).max(1);
-        let thinking = self.budget_within(max_tokens).map(
-            |budget| json!({"type": "enabled", "budget_tokens": budget.max(1024), "display": "summarized"}),
-        );
-        (max_tokens, thinking, None)
     }
 
     /// `samplingParams`, under those of the thinking level.

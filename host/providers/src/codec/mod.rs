@@ -3,6 +3,7 @@
 mod anthropic;
 mod bedrock;
 mod call;
+mod claude;
 mod compat;
 mod completions;
 mod gemini;

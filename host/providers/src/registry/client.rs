@@ -1,6 +1,7 @@
 //! Takes a model request from its provider's credentials to a stream of events.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
@@ -58,7 +59,14 @@ impl Registry {
             };
             stream::iter([StreamEvent::End(Box::new(reply))]).boxed()
         };
-        stream::once(opening).flatten().boxed()
+        let began = Instant::now();
+        let timed = move |mut event| {
+            if let StreamEvent::End(reply) = &mut event {
+                reply.message.duration_ms = Some(began.elapsed().as_millis() as u64);
+            }
+            event
+        };
+        stream::once(opening).flatten().map(timed).boxed()
     }
 
     async fn open_stream(

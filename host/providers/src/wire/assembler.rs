@@ -175,6 +175,12 @@ impl Assembler {
         self.emit(delta);
     }
 
+    pub fn close_all(&mut self) {
+        while let Some(open) = self.open.first() {
+            self.close(open.slot);
+        }
+    }
+
     /// Closes the block with the provider's `number`, whatever its kind.
     pub fn close_number(&mut self, number: usize) {
         for slot in [Slot::Thinking(number), Slot::Text(number), Slot::Call(number)] {
@@ -189,7 +195,7 @@ impl Assembler {
 
     /// Takes what a gateway says it charged in place of the listed prices.
     pub fn set_charged(&mut self, dollars: Option<f64>) {
-        if let Some(total) = dollars.filter(|total| *total > 0.0) {
+        if let Some(total) = dollars {
             self.message.usage.cost =
                 Cost { total, total_from_provider: Some(true), ..self.message.usage.cost };
         }
@@ -208,9 +214,7 @@ impl Assembler {
         if self.message.stop_reason == StopReason::Pending {
             return Err(Fault::retry("The provider's stream ended before the reply was finished."));
         }
-        while let Some(open) = self.open.first() {
-            self.close(open.slot);
-        }
+        self.close_all();
         let has_calls = self.message.tool_calls().next().is_some();
         let is_blank = |block: &Block| match block {
             Block::Text(block) => block.text.trim().is_empty(),

@@ -76,7 +76,7 @@ impl Reading {
     /// Returns the reply once it has ended.
     async fn read_batch(&mut self) -> Option<Reply> {
         let Some(mut next) = self.cancel.run_until_cancelled(self.frames.next()).await else {
-            return Some(Reply::aborted(std::mem::take(&mut self.assembler.message)));
+            return Some(Reply::aborted(self.take_message()));
         };
         let mut count = 0;
         let outcome = loop {
@@ -102,11 +102,17 @@ impl Reading {
             }
             next = self.frames.next().now_or_never()?;
         };
-        let message = std::mem::take(&mut self.assembler.message);
+        let message = self.take_message();
         Some(match outcome {
             Ok(()) => Reply { message, failure: None },
             Err(fault) => self.report.failed(message, fault),
         })
+    }
+
+    /// Every block that began also ends, even in a reply that failed.
+    fn take_message(&mut self) -> AssistantMessage {
+        self.assembler.close_all();
+        std::mem::take(&mut self.assembler.message)
     }
 
     fn decode(&mut self, frame: &str) -> Result<(), Fault> {

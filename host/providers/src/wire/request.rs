@@ -113,3 +113,89 @@ fn last_reported_tokens(request: &ModelRequest) -> Option<u64> {
     let is_current = !request.messages.iter().any(|message| is_newer_summary(message));
     Some(reply.usage.context_tokens()).filter(|&tokens| tokens > 0 && is_current)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use pi_protocol::{CancellationToken, Model};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn request(api: &str, context_window: u64, messages: Vec<Arc<Message>>) -> ModelRequest {
+        let (id, provider, base_url) = ("m".into(), "p".into(), "http://127.0.0.1".into());
+        let model = Model {
+            id,
+            provider,
+            base_url,
+            api: api.into(),
+            context_window,
+            max_tokens: 16_000,
+            ..Model::default()
+        };
+        ModelRequest {
+            session_id: Some("s".into()),
+            ..ModelRequest::new(Arc::new(model), messages, CancellationToken::new())
+        }
+    }
+
+    fn body(request: &ModelRequest, prefixes: &Prefixes) -> Value {
+        let prepared = prepare(request, &Access::default(), &Options::default(), prefixes).unwrap();
+        serde_json::from_slice(&prepared.body).unwrap()
+    }
+
+    fn message(json: Value) -> Arc<Message> {
+        Arc::new(serde_json::from_value(json).unwrap())
+    }
+
+    fn any_message() -> impl Strategy<Value = Arc<Message>> {
+        let call =
+            "[ab.]?".prop_map(|id| json!({"type": "toolCall", "id": id, "name": "t", "arguments": {}}));
+        let text = "[x ]?".prop_map(|text| json!({"type": "text", "text": text}));
+        let blocks = prop::collection::vec(prop_oneof![call, text], 0..3);
+        prop_oneof![
+            "[y ]?".prop_map(|text| json!({"role": "user", "content": text})),
+            "[ab.]?".prop_map(|id| json!({"role": "toolResult", "toolCallId": id, "content": []})),
+            (blocks, "stop|stop|error").prop_map(
+                |(content, end)| json!({"role": "assistant", "content": content, "stopReason": end})
+            ),
+        ]
+        .prop_map(message)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn reused_bytes_equal_a_fresh_encoding_as_a_history_grows_and_branches(
+            api in prop::sample::select(Api::NAMES.map(|(_, name)| name).to_vec()),
+            steps in prop::collection::vec((any_message(), prop::bool::weighted(0.1)), 0..25),
+        ) {
+            let prefixes = Prefixes::default();
+            let mut request = request(api, 100_000, Vec::new());
+            for (message, branches) in steps {
+                if branches {
+                    request.messages.truncate(request.messages.len() / 2);
+                }
+                prop_assert_eq!(body(&request, &prefixes), body(&request, &Prefixes::default()));
+                request.messages.push(message);
+            }
+        }
+    }
+
+    #[test]
+    fn the_reply_limit_shrinks_to_the_room_left_but_never_to_nothing() {
+        let limit = |window, used: u64| {
+            let reply = json!({"role": "assistant", "content": [{"type": "text", "text": "x"}], "usage": {"totalTokens": used}});
+            let request = request("openai-completions", window, vec![message(reply)]);
+            body(&request, &Prefixes::default())["max_completion_tokens"].as_u64().unwrap()
+        };
+        assert_eq!(
+            [limit(100_000, 1000), limit(100_000, 90_000), limit(8192, 5000), limit(8192, 9000)],
+            [16_000, 5904, 2168, 1024]
+        );
+    }
+}

@@ -6,6 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::codec::{Decoder, Word, stopped_by};
+use crate::pricing::Charge;
 use crate::wire::assembler::{Assembler, Slot};
 use crate::wire::fault::Fault;
 use crate::wire::reading::parse;
@@ -61,7 +62,8 @@ struct Tokens {
     cache_creation_input_tokens: Option<u64>,
     cache_creation: Option<TokenDetails>,
     output_tokens_details: Option<TokenDetails>,
-    cost: Option<Value>,
+    #[serde(flatten)]
+    charge: Charge,
 }
 
 #[derive(Deserialize)]
@@ -122,7 +124,7 @@ impl Events {
             reasoning: tokens.output_tokens_details.and_then(|part| part.thinking_tokens).or(known.reasoning),
             ..known
         });
-        reply.set_charged(tokens.cost.and_then(|cost| cost.as_f64()).filter(|_| self.reports_cost));
+        reply.set_charged(tokens.charge.dollars().filter(|_| self.reports_cost));
     }
 }
 

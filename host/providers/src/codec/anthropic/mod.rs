@@ -5,11 +5,10 @@ mod decode;
 use pi_protocol::{Block, Content, Image, Thinking, ToolSpec};
 use serde_json::{Value, json};
 
+use super::claude::ClaudeThinking;
 use super::{Call, Codec, Decoder, Draft, fields, non_empty, parts, sparse, text_part};
 use crate::wire::fault::Fault;
 use crate::wire::history::{Outcome, has_text};
-
-pub(super) const INTERLEAVED_THINKING: &str = "interleaved-thinking-2025-05-14";
 
 pub(super) struct Anthropic<'a>(pub &'a Call<'a>);
 
@@ -41,14 +40,14 @@ impl Anthropic<'_> {
         Some(tools)
     }
 
-    fn betas(&self) -> String {
+    fn betas(&self, of_thinking: Option<&str>) -> String {
         let call = self.0;
         let streams_tools =
             !call.tools.is_empty() && call.compat.supports_eager_tool_input_streaming == Some(false);
         let betas = [
             (call.model.provider == "anthropic" && call.access.is_login()).then_some("oauth-2025-04-20"),
             streams_tools.then_some("fine-grained-tool-streaming-2025-05-14"),
-            (call.thinks() && !call.compat.force_adaptive_thinking).then_some(INTERLEAVED_THINKING),
+            of_thinking,
         ];
         Vec::from_iter(betas.into_iter().flatten()).join(",")
     }
@@ -93,7 +92,7 @@ impl Codec for Anthropic<'_> {
 
     fn draft(&self, room: u64) -> Result<Draft, Fault> {
         let call = self.0;
-        let (max_tokens, thinking, output_config) = call.claude_thinking(room);
+        let ClaudeThinking { max_tokens, thinking, output_config, beta } = ClaudeThinking::of(call, room);
         let system =
             |text| json!([sparse!({"type": "text", "text": text, "cache_control": call.cache_control()})]);
         let body = fields(json!({
@@ -109,7 +108,7 @@ impl Codec for Anthropic<'_> {
         headers.retain(|_| call.wants_affinity());
         headers.push(("anthropic-version", "2023-06-01".into()));
         headers.extend(
-            Some(self.betas()).filter(|betas| !betas.is_empty()).map(|betas| ("anthropic-beta", betas)),
+            Some(self.betas(beta)).filter(|betas| !betas.is_empty()).map(|betas| ("anthropic-beta", betas)),
         );
         let url = format!("{}/v1/messages", call.base_url.trim_end_matches("/v1"));
         Ok(Draft { url, headers, fields: body, history_key: "messages", leading: None })

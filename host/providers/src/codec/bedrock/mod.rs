@@ -5,7 +5,7 @@ mod decode;
 use pi_protocol::{Block, Content, Image, Thinking};
 use serde_json::{Value, json};
 
-use super::anthropic::INTERLEAVED_THINKING;
+use super::claude::ClaudeThinking;
 use super::{Call, Codec, Decoder, Draft, Retention, fields, non_empty, parts, path_segment, sparse};
 use crate::wire::fault::Fault;
 use crate::wire::history::{Outcome, has_text};
@@ -56,8 +56,8 @@ impl Bedrock<'_> {
     fn thinking(&self, room: u64) -> (u64, Option<Value>) {
         let call = self.0;
         if self.is_claude() {
-            let (max_tokens, thinking, output_config) = call.claude_thinking(room);
-            let betas = output_config.is_none().then_some([INTERLEAVED_THINKING]);
+            let ClaudeThinking { max_tokens, thinking, output_config, beta } = ClaudeThinking::of(call, room);
+            let betas = beta.map(|beta| [beta]);
             let fields = |thinking| sparse!({"thinking": thinking, "output_config": output_config, "anthropic_beta": betas});
             return (max_tokens, thinking.map(fields));
         }

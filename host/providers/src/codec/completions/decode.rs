@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::reasoning::{TEXT_FIELDS, add_detail};
 use crate::codec::{Call, Decoder, Word, fields, stopped_by};
+use crate::pricing::Charge;
 use crate::wire::assembler::{Assembler, Slot};
 use crate::wire::fault::Fault;
 use crate::wire::reading::parse;
@@ -85,7 +86,8 @@ struct Tokens {
     prompt_cache_hit_tokens: Option<u64>,
     cached_tokens: Option<u64>,
     num_cached_tokens: Option<u64>,
-    cost: Option<Value>,
+    #[serde(flatten)]
+    charge: Charge,
 }
 
 #[derive(Default, Deserialize)]
@@ -250,7 +252,7 @@ impl Chunks {
             ),
             ..Usage::default()
         });
-        reply.set_charged(tokens.cost.and_then(|cost| cost.as_f64()).filter(|_| self.reports_cost));
+        reply.set_charged(tokens.charge.dollars().filter(|_| self.reports_cost));
     }
 }
 

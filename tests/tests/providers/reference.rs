@@ -1,0 +1,148 @@
+//! Our request bodies beside those of the real pi, for the same conversation. Each difference is listed.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use pi_tests::{Pi, Server, Value, World, json};
+
+use crate::PNG;
+use crate::apis::{self, Api};
+
+const ARGUMENTS: [&str; 9] =
+    ["--tools", "read", "--system-prompt", "Be brief.", "--thinking", "high", "-p", "Read both", "And again"];
+
+const UNZSTD: &str = "zlib.zstdDecompressSync(fs.readFileSync(0)).toString()";
+
+/// pi asks for strict schemas, and so makes every parameter required. We validate arguments ourselves
+/// and let the model correct a bad call.
+const NOT_STRICT: &[&str] =
+    &["/tools/0/parameters/additionalProperties", "/tools/0/parameters/required", "/tools/0/strict"];
+const NOT_STRICT_ON_GEMINI: &[&str] = &[
+    "/toolConfig",
+    "/tools/0/functionDeclarations/0/parametersJsonSchema/additionalProperties",
+    "/tools/0/functionDeclarations/0/parametersJsonSchema/required",
+];
+/// pi spells out values that are Mistral's defaults.
+const MISTRAL_DEFAULTS: &[&str] = &[
+    "/messages/2/prefix",
+    "/messages/2/tool_calls/0/index",
+    "/messages/2/tool_calls/1/index",
+    "/messages/5/prefix",
+];
+
+/// The last request of the conversation, which holds all of it.
+fn last_body(api: Api, start: impl Fn(&World) -> Pi) -> Value {
+    let has_called = AtomicBool::new(false);
+    let server = Server::start(move |_| {
+        api.head().chunk(if has_called.swap(true, Ordering::Relaxed) {
+            (api.answer)()
+        } else {
+            (api.calls)()
+        })
+    });
+    let world = api.world(&server);
+    world.settings(json!({"transport": "sse"}));
+    world.write("dot.png", BASE64_STANDARD.decode(PNG).unwrap());
+    start(&world).arg("@dot.png").args(ARGUMENTS).env("AWS_BEDROCK_FORCE_HTTP1", "1").run().success();
+    let request = server.requests().pop().unwrap();
+    let mut body = match request.header("content-encoding") {
+        Some("zstd") => {
+            world.node(["-p", UNZSTD]).stdin(request.body).run().success().stdout.parse().unwrap()
+        }
+        _ => request.json(),
+    };
+    blank_own_words(&mut body);
+    body
+}
+
+/// The prompt, the tool's wording and the session's id are each program's own.
+fn blank_own_words(value: &mut Value) {
+    match value {
+        Value::String(text) if text.contains("Be brief.") => *text = "SYSTEM".into(),
+        Value::String(text) if text.contains("Read both") => *text = "PROMPT".into(),
+        Value::Array(items) => items.iter_mut().for_each(blank_own_words),
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                match key.as_str() {
+                    "description" | "properties" | "prompt_cache_key" => *value = "OWN".into(),
+                    _ => blank_own_words(value),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn differences(path: &str, ours: &Value, theirs: &Value) -> Vec<String> {
+    match (ours, theirs) {
+        (Value::Object(a), Value::Object(b)) => {
+            let keys = BTreeSet::from_iter(a.keys().chain(b.keys()));
+            keys.into_iter()
+                .flat_map(|key| differences(&format!("{path}/{key}"), &ours[key], &theirs[key]))
+                .collect()
+        }
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
+            (0..a.len()).flat_map(|at| differences(&format!("{path}/{at}"), &a[at], &b[at])).collect()
+        }
+        _ if ours == theirs => Vec::new(),
+        _ => vec![path.to_owned()],
+    }
+}
+
+#[track_caller]
+fn assert_differences(api: Api, expected: &[&str]) {
+    let ours = last_body(api, |world| world.pi(["--offline"]));
+    let theirs = last_body(api, |world| world.reference_pi(["--offline"]));
+    assert_eq!(differences("", &ours, &theirs), expected, "ours: {ours}\npi: {theirs}");
+}
+
+#[test]
+fn openai_completions() {
+    assert_differences(apis::COMPLETIONS, &[]);
+}
+
+#[test]
+fn openai_responses() {
+    assert_differences(apis::RESPONSES, &[]);
+}
+
+#[test]
+fn azure_openai_responses() {
+    assert_differences(apis::AZURE, NOT_STRICT);
+}
+
+#[test]
+fn openai_codex_responses() {
+    assert_differences(apis::CODEX, NOT_STRICT);
+}
+
+#[test]
+fn anthropic_messages() {
+    assert_differences(apis::ANTHROPIC, &[]);
+}
+
+#[test]
+fn google_generative_ai() {
+    assert_differences(apis::GEMINI, NOT_STRICT_ON_GEMINI);
+}
+
+#[test]
+fn google_vertex() {
+    assert_differences(apis::VERTEX, NOT_STRICT_ON_GEMINI);
+}
+
+#[test]
+fn google_interactions() {
+    assert_differences(apis::INTERACTIONS, &[]);
+}
+
+#[test]
+fn bedrock_converse_stream() {
+    assert_differences(apis::BEDROCK, &[]);
+}
+
+#[test]
+fn mistral_conversations() {
+    assert_differences(apis::MISTRAL, MISTRAL_DEFAULTS);
+}
