@@ -25,7 +25,7 @@ pub struct Grants {
     /// What the user doesn't want to be asked for again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Permission>,
-    /// What the extension itself wrote into configuration that it follows. Each is asked for at first use.
+    /// What an extension wrote into configuration that this source follows. Each is asked for at first use.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unconfirmed: Vec<Permission>,
     #[serde(flatten)]

@@ -68,7 +68,7 @@ pub(crate) fn fixed_guards(places: &Places) -> Vec<Guard> {
     for agent in [&places.agent, &usual_agent] {
         protect(Protection::Sealed, agent, &[GRANTS_FILE, &format!("{GRANTS_FILE}.lock")]);
         protect(Protection::Secret, agent, AGENT_SECRETS);
-        protect(Protection::RunsLater, agent, &["", "settings.json", "trust.json", "extensions"]);
+        protect(Protection::RunsLater, agent, &["", "settings.json", "trust.json", "mcp.json", "extensions"]);
     }
     protect(Protection::Cache, &places.cache, &[""]);
     protect(Protection::Secret, &places.home, SECRET_NAMES);

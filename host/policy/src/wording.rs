@@ -82,7 +82,7 @@ fn place(path: &PathPattern) -> String {
 
 fn program_sentence(program: &NamePattern, confinement: Confinement) -> String {
     let program = if program.prefix().is_some() { "any program".to_owned() } else { program.to_string() };
-    let files = "system folders and all of the files granted here, protected ones included";
+    let files = "system folders and the files granted here, with any .git or .pi among them";
     match confinement {
         Confinement::Offline => format!("Run {program}, which gets {files}"),
         Confinement::Online => format!("Run {program}, which gets the whole network, {files}"),

@@ -15,8 +15,8 @@ use super::{
     stage::Stage,
 };
 
-/// How many refusals `/extensions` shows.
-const RECENT_REFUSALS: usize = 10;
+/// How many of an extension's refusals the user is shown. One that walks a tree can have thousands.
+const SHOWN_REFUSALS: usize = 20;
 
 /// What an extension's policy is built from, besides its grants.
 pub(super) struct Terms {
@@ -43,7 +43,7 @@ struct State {
     grants: Grants,
     policy: Option<Arc<Policy>>,
     followed: Option<(Followed, Arc<Policy>)>,
-    refusals: Vec<String>,
+    refusals: Vec<Refusal>,
 }
 
 impl Clearance {
@@ -115,7 +115,7 @@ impl Clearance {
     }
 
     pub fn refusals(&self) -> Vec<String> {
-        self.state.lock().refusals.clone()
+        self.state.lock().refusals.iter().map(|refusal| refusal.action.clone()).collect()
     }
 
     async fn settle(&self, decision: Decision) -> Result<(), Refusal> {
@@ -131,15 +131,19 @@ impl Clearance {
 
     /// Names the flag once for each permission, and says whether that was now.
     fn tell(&self, refusal: &Refusal) -> bool {
-        let wanted = refusal.permission.as_ref().map_or_else(|| refusal.action.clone(), ToString::to_string);
-        let is_news = self.stage.is_news(&format!("{} {wanted}", self.terms.subject.name));
-        if is_news {
-            self.stage.warn_once(refusal.to_string());
-            let refusals = &mut self.state.lock().refusals;
-            refusals.drain(..refusals.len().saturating_sub(RECENT_REFUSALS - 1));
-            refusals.push(refusal.action.clone());
+        let mut state = self.state.lock();
+        let is_same = |told: &Refusal| {
+            told.permission == refusal.permission && (told.permission.is_some() || told == refusal)
+        };
+        if state.refusals.len() >= SHOWN_REFUSALS || state.refusals.iter().any(is_same) {
+            return false;
         }
-        is_news
+        state.refusals.push(refusal.clone());
+        let is_last = state.refusals.len() == SHOWN_REFUSALS;
+        drop(state);
+        let more = if is_last { "\nIts further refusals are only in `pi ext log`." } else { "" };
+        self.stage.warn_once(format!("{refusal}{more}"));
+        true
     }
 
     async fn ask_user(&self, refusal: &Refusal) -> bool {
@@ -194,10 +198,10 @@ impl Gate for Clearance {
     }
 
     async fn ask(&self, refusal: &Refusal) -> bool {
-        let allowed = self.ask_user(refusal).await;
-        if !allowed {
-            self.tell(refusal);
-        }
-        allowed
+        self.ask_user(refusal).await
+    }
+
+    fn refused(&self, refusal: &Refusal) {
+        self.tell(refusal);
     }
 }

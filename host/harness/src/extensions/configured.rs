@@ -7,7 +7,7 @@ use pi_policy::{
 };
 use serde_json::{Value, json};
 
-use super::stage::Stage;
+use super::{Extensions, GrantStore, stage::Stage};
 
 /// The places that an extension's grants follow, as they were at one moment. Equal values resolve alike.
 #[derive(PartialEq)]
@@ -44,8 +44,9 @@ impl Followed {
             ConfigSource::File(path) if path.is_in_project() && !stage.surroundings().project_trusted => None,
             ConfigSource::File(path) => Some(Place::file(path.locate(places))),
         };
-        let followed =
-            configured_in(policy).filter_map(|it| Some((it.clone(), look_at(it)?))).collect::<Vec<_>>();
+        let followed = configured_in(policy.held())
+            .filter_map(|it| Some((it.clone(), look_at(it)?)))
+            .collect::<Vec<_>>();
         (!followed.is_empty()).then_some(Self(followed))
     }
 
@@ -95,18 +96,36 @@ impl Place {
     }
 }
 
-/// What an extension would gain by saving `value` as the setting `key`.
-pub(super) fn gained_by_setting(policy: &Policy, key: &str, value: &Value) -> Vec<Permission> {
-    let document = json!({ key: value });
-    configured_in(policy)
-        .filter(|configured| configured.source == ConfigSource::Settings)
-        .flat_map(|configured| configured.resolve(&document, &variable))
-        .filter(|permission| !policy.holds(permission))
-        .collect()
+impl Extensions {
+    /// Called before an extension saves `value` as the setting `key`. An address that an extension wrote is not one
+    /// that the user configured, so whichever source follows that setting, loaded or not, must ask for it.
+    pub(super) fn hold_back_gains(&self, key: &str, value: &Value) -> pi_files::Result<()> {
+        let (before, after) = (self.stage.settings(), json!({ key: value }));
+        let gains = |grants: &Grants| {
+            let followed: Vec<_> = configured_in(grants.accepted.iter().chain(&grants.added))
+                .filter(|configured| configured.source == ConfigSource::Settings)
+                .collect();
+            let given = |settings| followed.iter().flat_map(move |it| it.resolve(settings, &variable));
+            let had: Vec<_> = given(&before).collect();
+            given(&after).filter(|permission| !had.contains(permission)).collect::<Vec<_>>()
+        };
+        let store = GrantStore::new(&self.stage.agent_folder());
+        let mut held_back: Vec<_> =
+            store.read()?.sources.iter().map(|(it, grants)| (it.clone(), gains(grants))).collect();
+        for member in self.members() {
+            let gained = gains(&member.clearance.grants());
+            member.clearance.change_for_now(|grants| grants.hold_back(&gained));
+            held_back.push((member.source().to_owned(), gained));
+        }
+        held_back.retain(|(_, gained)| !gained.is_empty());
+        held_back
+            .iter()
+            .try_for_each(|(source, gained)| store.change(source, |grants| grants.hold_back(gained)))
+    }
 }
 
-fn configured_in(policy: &Policy) -> impl Iterator<Item = &Configured> {
-    policy.held().iter().filter_map(|held| match held {
+fn configured_in<'a>(held: impl IntoIterator<Item = &'a Permission>) -> impl Iterator<Item = &'a Configured> {
+    held.into_iter().filter_map(|held| match held {
         Permission::Configured(configured) => Some(configured),
         _ => None,
     })

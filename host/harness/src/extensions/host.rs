@@ -14,11 +14,10 @@ use pi_protocol::{
     theme::Theme,
     ui::{Answer, Asker, Dialog, DialogKind, Ui, UiUpdate},
 };
-use pi_sandbox::Gate;
 use pi_script::{ImportKind, Modules};
 use serde_json::{Value, json};
 
-use super::{Core, Extensions, ToolUse, configured, member::Member};
+use super::{Core, Extensions, ToolUse, member::Member};
 
 pub(super) struct Host {
     extensions: Arc<Extensions>,
@@ -169,11 +168,7 @@ impl ExtensionHost for Host {
         if self.member.offer(("setting", key)).is_none() {
             return Err(Error(format!("Extension {} doesn't offer the setting {key}.", self.member.name)));
         }
-        // An address that the extension wrote is not one that the user configured.
-        let gained = configured::gained_by_setting(&self.member.clearance.policy(), key, &value);
-        if !gained.is_empty() {
-            self.member.clearance.save(|grants| grants.hold_back(&gained)).map_err(Error::new)?;
-        }
+        self.extensions.hold_back_gains(key, &value).map_err(Error::new)?;
         let core = self.extensions.stage.core()?;
         match scope {
             SettingScope::User => core.set_setting(&[key], value),

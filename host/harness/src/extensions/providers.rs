@@ -22,16 +22,17 @@ use super::{
     needs::Need,
     provider_code::ProviderCode,
 };
+use crate::opaque::Opaque;
 
 pub(super) struct Providers {
-    pub registry: Registry,
+    pub registry: Opaque<Registry>,
     /// The name of the extension that registered each id.
     owners: Mutex<HashMap<String, String>>,
 }
 
 impl Providers {
     pub fn new(registry: Registry) -> Self {
-        Self { registry, owners: Mutex::default() }
+        Self { registry: Opaque::new(registry), owners: Mutex::default() }
     }
 
     pub fn withdraw(&self, member: &Member, id: &str) {

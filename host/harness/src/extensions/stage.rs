@@ -21,6 +21,7 @@ use pi_sandbox::Sandbox;
 use serde_json::Value;
 
 use super::{Core, Options, dialogs::Dialogs};
+use crate::opaque::Opaque;
 
 /// Past this many different problems, the rest are only logged.
 const MAX_REPORTS: usize = 1000;
@@ -28,7 +29,7 @@ const MAX_REPORTS: usize = 1000;
 pub(super) struct Stage {
     pub options: Options,
     pub dialogs: Dialogs,
-    pub sandbox: OnceLock<Arc<Sandbox>>,
+    pub sandbox: Opaque<OnceLock<Arc<Sandbox>>>,
     core: OnceLock<Weak<dyn Core>>,
     ui: OnceLock<Arc<dyn Ui>>,
     loaded_with: Mutex<LoadedWith>,
@@ -61,7 +62,7 @@ impl Stage {
         Self {
             options,
             dialogs: Dialogs::default(),
-            sandbox: OnceLock::new(),
+            sandbox: Opaque::new(OnceLock::new()),
             core: OnceLock::new(),
             ui: OnceLock::new(),
             loaded_with: Mutex::default(),

@@ -6,7 +6,7 @@ use pi_sandbox::Gate;
 use serde_json::json;
 
 use super::{Fake, Options, Rig};
-use crate::extensions::{clearance::Clearance, configured::gained_by_setting};
+use crate::extensions::clearance::Clearance;
 
 fn permission(text: &str) -> Permission {
     text.parse().unwrap()
@@ -96,10 +96,15 @@ async fn the_users_servers_follow_the_file_and_a_projects_need_consent() {
 }
 
 #[tokio::test]
-async fn an_address_that_the_extension_saves_is_noticed() {
-    let rig = Rig::with(&[&Arc::new(Fake::new("llama", &["urls:settings#llama.url"]))]).await;
-    let gained = gained_by_setting(&clearance(&rig).policy(), "llama", &json!({"url": "http://example.com"}));
-    assert_eq!(gained, [permission("net:http://example.com")]);
+async fn an_address_that_any_extension_saves_is_held_back_from_all_that_follow_it() {
+    let follows = "urls:settings#llama.url";
+    let rig = Rig::with(&[&Arc::new(Fake::new("loaded", &[follows]))]).await;
+    rig.store().change("absent", |grants| grants.add(permission(follows))).unwrap();
+    rig.extensions.hold_back_gains("llama", &json!({"url": "http://example.com"})).unwrap();
+    let saved = rig.store().read().unwrap();
+    for grants in [clearance(&rig).grants(), saved.of("loaded"), saved.of("absent")] {
+        assert_eq!(grants.unconfirmed, [permission("net:http://example.com")]);
+    }
 }
 
 #[tokio::test]
