@@ -142,8 +142,8 @@ async fn approve(
         let text = format!("{} did not run, because its arguments are not valid JSON: {problem}", call.name);
         return Err(ToolOutput::error(text));
     }
-    let mut call = call.clone();
-    call.arguments = tool.check(call.arguments).map_err(ToolOutput::error)?;
+    let arguments = tool.check(host.mend_arguments(call, cancel).await).map_err(ToolOutput::error)?;
+    let call = ToolCall { id: call.id.clone(), name: call.name.clone(), arguments, ..ToolCall::default() };
     match cancel.run_until_cancelled(host.before_call(&call, cancel)).await {
         Some(Verdict::Run(arguments)) => {
             Ok(Approved { tool: tool.clone(), call: ToolCall { arguments, ..call } })

@@ -48,6 +48,11 @@ pub trait Host: Send + Sync {
         Vec::new()
     }
 
+    /// Mends a call's arguments before they are checked, where that takes more than the tool can do at once.
+    async fn mend_arguments(&self, call: &ToolCall, _cancel: &CancellationToken) -> Value {
+        call.arguments.clone()
+    }
+
     /// Judges a call whose arguments fit the tool's schema.
     async fn before_call(&self, call: &ToolCall, _cancel: &CancellationToken) -> Verdict {
         Verdict::Run(call.arguments.clone())

@@ -231,6 +231,15 @@ impl Host for Turns<'_> {
         patch.into_iter().map(|patch| Arc::new(Message::System(patch))).collect()
     }
 
+    async fn mend_arguments(&self, call: &ToolCall, cancel: &CancellationToken) -> Value {
+        let caller = self.conversation.as_caller(cancel);
+        self.conversation
+            .shared
+            .extensions
+            .prepare_arguments(&caller, &call.name, call.arguments.clone())
+            .await
+    }
+
     async fn before_call(&self, call: &ToolCall, cancel: &CancellationToken) -> Verdict {
         let conversation = self.conversation;
         match conversation

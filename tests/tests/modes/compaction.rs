@@ -71,7 +71,7 @@ fn a_failed_empty_or_cut_summary_leaves_the_history_as_it_was() {
 
 #[test]
 fn a_second_overflow_is_not_compacted_again() {
-    let world = with_history(3, vec![Reply::text("no help")]);
+    let world = with_history(3, vec![Reply::text("no help"), Reply::text("no help")]);
     assert_contains!(world.pi(["-c", "-p", "full"]).run().exits_with(1).stderr, OVERFLOW);
     assert_eq!(world.model().requests().iter().filter(|request| request.prompt() == "full").count(), 2);
 }
