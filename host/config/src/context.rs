@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::frontmatter::with_line_feeds;
+use crate::problems::read_found;
 use crate::{Diagnostic, Folders, Settings};
 
 /// In each folder, the first of these that exists is used.
@@ -14,7 +16,7 @@ const CONTEXT_NAMES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD"
 pub struct ContextFile {
     /// Where it is.
     pub path: PathBuf,
-    /// Its text, with LF line ends.
+    /// Its text, with LF line ends and no white space at its end.
     pub content: String,
 }
 
@@ -31,6 +33,7 @@ pub fn context_files(folders: &Folders, diagnostics: &mut Vec<Diagnostic>) -> Ve
         .chain(project.into_iter().rev())
         .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
         .filter_map(|path| read(path).map_err(|error| diagnostics.push(Diagnostic::warning(error))).ok())
+        .filter(|file| !file.content.is_empty())
         .collect()
 }
 
@@ -50,7 +53,7 @@ fn copy_in_main_checkout(file: &Path) -> Option<PathBuf> {
 }
 
 fn read(path: PathBuf) -> Result<ContextFile, pi_files::Error> {
-    Ok(ContextFile { content: crate::problems::read_found(&path)?.replace("\r\n", "\n"), path })
+    Ok(ContextFile { content: with_line_feeds(&read_found(&path)?).trim_end().to_owned(), path })
 }
 
 /// What the user put in place of the default system prompt, and after it.
@@ -107,6 +110,6 @@ impl PromptReader<'_> {
     fn file(&mut self, path: PathBuf) -> Option<String> {
         let file = read(path).map_err(|error| self.diagnostics.push(Diagnostic::error(error))).ok()?;
         self.files.push(file.path);
-        Some(file.content).filter(|text| !text.trim().is_empty())
+        Some(file.content).filter(|text| !text.is_empty())
     }
 }

@@ -21,7 +21,7 @@ impl Document {
 
     /// Splits a text. One with no front matter is all body.
     pub fn parse(text: &str) -> Self {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_line_feeds(text);
         match split(&text) {
             Some((yaml, body)) => {
                 let fields = parse_mapping(yaml).unwrap_or_else(|| parse_entry_by_entry(yaml));
@@ -40,6 +40,10 @@ impl Document {
     pub(crate) fn flag(&self, key: &str) -> Option<bool> {
         self.text(key)?.to_ascii_lowercase().parse().ok()
     }
+}
+
+pub(crate) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn as_text(value: &Value) -> Option<Cow<'_, str>> {

@@ -102,13 +102,14 @@ fn working_at_home_needs_no_trust() {
 fn context_files_load_from_the_agent_folder_and_from_the_root_down() {
     let world = world();
     world.write("~/.pi/agent/AGENTS.md", "RULE-1");
-    world.write("CLAUDE.md", utf16("RULE-2"));
+    world.write("CLAUDE.md", utf16("RULE-2\rsecond line\r\n"));
     world.write("app/AGENTS.override.md", "RULE-3");
     world.write("app/AGENTS.md", "RULE-overridden");
     world.write("app/below/AGENTS.md", "RULE-below");
     world.pi(["-p", "hi"]).cwd("app").run().success();
     let system = world.model().last().system();
     assert_eq!(system.split("RULE-").skip(1).map(|rest| &rest[..1]).collect::<String>(), "123");
+    assert_contains!(system, "RULE-2\nsecond line");
     world.pi(["-nc", "-p", "hi"]).cwd("app").run().success();
     assert_lacks!(world.model().last().system(), "RULE-");
 }

@@ -1,6 +1,7 @@
 //! What a bad package, a kill or a race must not be able to do.
 
 use std::io::Write;
+use std::net::TcpListener;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -85,13 +86,16 @@ fn archives_that_lead_outside_or_pass_a_limit_are_refused() {
 fn a_download_over_the_limit_is_refused_at_its_header() {
     let world = world();
     let registry = Registry::start(&world);
-    let gate = Gate::new();
-    let held = gate.clone();
-    let huge = Server::start(move |_| {
-        Response::status(200).header("Content-Length", 600 << 20).chunk("x").stall(&held)
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/kit.tgz", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut socket, _) = listener.accept().unwrap();
+        socket.peek(&mut [0]).unwrap();
+        write!(socket, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", 600 << 20).unwrap();
+        std::io::copy(&mut socket, &mut std::io::sink())
     });
     registry.publish(kit("1.0.0"));
-    registry.edit("kit", |metadata| metadata["versions"]["1.0.0"]["dist"]["tarball"] = json!(huge.url()));
+    registry.edit("kit", |metadata| metadata["versions"]["1.0.0"]["dist"]["tarball"] = json!(url));
     assert_contains!(world.pi(["install", "npm:kit"]).run().failure().stderr, "limit of 512 MiB");
 }
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use pi_config::Settings;
 use pi_config::settings::ResourceKind;
+use pi_config::skills::SKILL_FILE;
 use pi_protocol::bundle::{Bundle, BundledComponent};
 use pi_protocol::{Diagnostic, Origin, Scope, Severity, SourceInfo};
 
@@ -94,11 +95,23 @@ impl Resource {
         Self { kind, real_path: real_path(&path), path, enabled, source_info, package }
     }
 
+    /// A short name, taken from its path or its package without reading the file.
+    pub fn name(&self) -> String {
+        let named = match self.kind {
+            ResourceKind::Extensions => return extension_name(&self.path, self.package.as_deref()),
+            ResourceKind::Skills if self.path.ends_with(SKILL_FILE) => {
+                self.path.parent().and_then(Path::file_name)
+            }
+            _ => self.path.file_stem(),
+        };
+        named.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     fn into_extension(self) -> Extension {
+        let name = self.name();
         let Self { path, package, mut source_info, real_path, .. } = self;
         let identity =
             package.as_ref().map_or_else(|| real_path.to_string_lossy().into(), |it| it.identity.clone());
-        let name = extension_name(&path, package.as_deref());
         let code = match package.as_ref().and_then(|package| package.embedded(&path)) {
             Some(component) => {
                 source_info.path.clone_from(&identity);

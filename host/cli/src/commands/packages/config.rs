@@ -1,12 +1,10 @@
 //! `pi config`.
 
 use std::io::{IsTerminal, stdout};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::bail;
 use pi_bundle::BUNDLE;
-use pi_config::skills::SKILL_FILE;
 use pi_config::{Level, Settings};
 use pi_install::Resource;
 use pi_protocol::{Origin, Scope};
@@ -76,14 +74,7 @@ fn group(resource: &Resource) -> String {
 
 /// Such as `skills/review`.
 fn label(resource: &Resource) -> String {
-    let is_named_by_folder =
-        resource.path.ends_with(SKILL_FILE) || resource.path.file_stem().is_some_and(|stem| stem == "index");
-    let name = if is_named_by_folder {
-        resource.path.parent().and_then(Path::file_name)
-    } else {
-        resource.path.file_stem()
-    };
-    format!("{}/{}", resource.kind.key(), name.unwrap_or_default().display())
+    format!("{}/{}", resource.kind.key(), resource.name())
 }
 
 fn find(resources: &[Resource], name: &str, environment: &Environment) -> anyhow::Result<usize> {
