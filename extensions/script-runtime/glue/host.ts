@@ -80,7 +80,7 @@ interface Host {
   quietVariables: Record<string, Maybe<string>>;
   evaluate(code: string, filename: string): unknown;
   resources: { release(handle: Handle): void };
-  instance: { exit(code: number): never };
+  instance: { exit(code: number): never; memory(): number };
   text: {
     encode(text: string): Uint8Array<ArrayBuffer>;
     encodingName(label: string): Maybe<string>;

@@ -5,7 +5,7 @@ import "./node/builtins.ts";
 import "./pi/builtins.ts";
 import { describe, reportRejections, trackRejection } from "./errors.ts";
 import { type HostError, host, type Json, type Maybe, refreshFacts } from "./host.ts";
-import { importModule } from "./modules.ts";
+import { forgetTypeScriptModules, importModule } from "./modules.ts";
 import { learnEnvironment } from "./node/process.ts";
 import { pi } from "./pi/api.ts";
 import { Call } from "./pi/calls.ts";
@@ -19,10 +19,14 @@ async function start(data: Maybe<Json>): Promise<void> {
   if (!data) throw new Error("This component runs TypeScript extensions: give pi the script instead");
   refreshFacts();
   learnEnvironment();
-  const { script } = JSON.parse(data);
-  const { default: factory } = await importModule(script, script);
-  if (typeof factory !== "function") throw new Error(`${script} must export a function as its default`);
-  await factory(pi);
+  const { script, others = [] } = JSON.parse(data);
+  for (const entry of [script, ...others]) {
+    // As in pi, each entry has its own copy of the TypeScript modules that it imports.
+    forgetTypeScriptModules();
+    const { default: factory } = await importModule(entry, script);
+    if (typeof factory !== "function") throw new Error(`${entry} must export a function as its default`);
+    await factory({ ...pi });
+  }
 }
 
 /** The exports that are made on behalf of a call, by their names in `src/exports.rs`. */

@@ -155,6 +155,10 @@ export async function importModule(specifier: string, referrer: string): Promise
   return namespaceOf(module.exports);
 }
 
+export function forgetTypeScriptModules(): void {
+  for (const filename of Object.keys(cache)) if (/\.[cm]?tsx?$/.test(filename)) delete cache[filename];
+}
+
 export function createRequire(from: string | URL) {
   const referrer = String(from).startsWith("file:") ? fileURLToPath(from) : String(from);
   const require = (specifier: string) => {

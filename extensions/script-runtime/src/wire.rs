@@ -5,7 +5,8 @@
 //! intermediate form is CBOR's, since JSON's has no bytes.
 
 pub use ciborium::Value as Wire;
-use rquickjs::{Array, Ctx, IntoJs, Object, Result, Type, TypedArray, Value};
+use rquickjs::function::This;
+use rquickjs::{Array, Ctx, Function, IntoJs, Object, Result, Type, TypedArray, Value};
 use serde::Serialize;
 
 /// The largest magnitude up to which a JavaScript number holds every integer.
@@ -17,8 +18,7 @@ pub fn encode(value: &impl Serialize) -> Wire {
 
 pub fn from_js(value: &Value<'_>) -> Result<Wire> {
     if let Some(text) = value.as_string() {
-        // A script that slices text may leave half of a surrogate pair.
-        return text.to_string_lossy().map(Wire::Text);
+        return text.to_string().or_else(|_| well_formed(value)).map(Wire::Text);
     }
     if let Some(number) = value.as_number() {
         let is_integer = number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER;
@@ -39,6 +39,12 @@ pub fn from_js(value: &Value<'_>) -> Result<Wire> {
         Ok((Wire::Text(key), from_js(&value)?))
     });
     fields.collect::<Result<_>>().map(Wire::Map)
+}
+
+/// Replaces half of a surrogate pair, which a script gets by slicing text.
+fn well_formed(text: &Value<'_>) -> Result<String> {
+    let prototype: Object = text.ctx().globals().get::<_, Object>("String")?.get("prototype")?;
+    prototype.get::<_, Function>("toWellFormed")?.call((This(text.clone()),))
 }
 
 pub fn to_js<'js>(ctx: &Ctx<'js>, wire: Wire) -> Result<Value<'js>> {

@@ -61,7 +61,7 @@ const whole: Record<string, unknown> = {
   fs,
   "fs/promises": promises,
   module: { ...module, ...lacking("module", "register registerHooks findPackageJSON stripTypeScriptTypes") },
-  os: { ...os, ...lacking("os", "totalmem freemem loadavg uptime version") },
+  os: { ...os },
   path: { ...path, ...lacking("path", "matchesGlob") },
   "path/posix": { ...path },
   process,

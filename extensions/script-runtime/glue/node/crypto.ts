@@ -8,6 +8,9 @@ import { nextTick } from "./process.ts";
 
 export const getHashes = (): string[] => ["md5", "sha1", "sha256", "sha384", "sha512"];
 
+export const getCiphers = (): string[] => [];
+export const getCurves = (): string[] => [];
+
 class Hash {
   readonly #pieces: Uint8Array[] = [];
   readonly #algorithm: string;

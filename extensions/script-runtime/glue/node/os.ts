@@ -3,6 +3,8 @@
 import { facts, host } from "../host.ts";
 import { process } from "./process.ts";
 
+const MEMORY_LIMIT = 512 * 1024 * 1024;
+
 export const EOL = "\n";
 export const devNull = "/dev/null";
 export const homedir = (): string => facts.home;
@@ -14,7 +16,12 @@ export const machine = (): string => facts.arch;
 export const type = (): string => (facts.os === "macos" ? "Darwin" : "Linux");
 export const endianness = (): string => "LE";
 
-// The sandbox doesn't describe the machine, and these are too common at load to fail.
+// These describe the sandbox, which is all that a script may know of the machine.
+export const uptime = (): number => process.uptime();
+export const totalmem = (): number => MEMORY_LIMIT;
+export const freemem = (): number => MEMORY_LIMIT - host.instance.memory();
+export const loadavg = (): number[] => [0, 0, 0];
+export const version = (): string => "";
 export const hostname = (): string => "localhost";
 export const release = (): string => "";
 export const cpus = (): unknown[] => [];

@@ -113,7 +113,11 @@ export const process = Object.assign(new EventEmitter().setMaxListeners(0), {
   stderr: output(2, "Error"),
   cwd: () => facts.cwd ?? "/",
   chdir: unavailable("process.chdir"),
-  memoryUsage: unavailable("process.memoryUsage"),
+  memoryUsage() {
+    const bytes = host.instance.memory();
+    return { rss: bytes, heapTotal: bytes, heapUsed: bytes, external: 0, arrayBuffers: 0 };
+  },
+  cpuUsage: unavailable("process.cpuUsage"),
   umask: () => 0o022,
   uptime: () => host.clock.elapsed() / 1000,
   emitWarning: (warning: unknown) => host.environment.log("Warning", String(warning)),

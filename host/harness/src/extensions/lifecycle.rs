@@ -37,14 +37,15 @@ impl Extensions {
     async fn replace_members(&self, sources: &[Source], settings: &Settings, saved: &GrantsFile) {
         let (loader, known) = (Loader::new(self, settings.folders()), self.members());
         let mut members = Vec::new();
-        for source in sources {
+        for group in sources.chunk_by(|first, second| loader.share_instance(first, second)) {
+            let source = &group[0];
             if let Some(member) = known.iter().find(|member| member.origin == origin(source)) {
                 members.push(member.clone());
                 continue;
             }
             let (grants, taken) = (saved.of(&source.identity), [known.as_slice(), &members].concat());
             members.push(match loader.describe(source).await {
-                Ok(described) => loader.admit(source, described, grants, &taken),
+                Ok(described) => loader.admit(source, described.along_with(&group[1..]), grants, &taken),
                 Err(reason) => {
                     let member = loader.placeholder(source, grants, &taken);
                     member.set_standing(Standing::Failed(reason));

@@ -14,7 +14,7 @@ use pi_protocol::{
     extension::{Description, PermissionRequest},
 };
 use pi_sandbox::{Component, Sandbox, Setup};
-use pi_script::Modules;
+use pi_script::{Modules, Package};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
@@ -48,6 +48,23 @@ pub(super) struct Described {
     description: Description,
     requests: Vec<Request>,
     modules: Option<Modules>,
+    /// Further scripts that run in the same instance.
+    others: Vec<String>,
+}
+
+impl Described {
+    /// Adds the sources that [`Loader::share_instance`] with this one.
+    pub fn along_with(self, sources: &[Source]) -> Self {
+        let others = sources.iter().filter_map(script_of).map(|path| path.to_string_lossy().into_owned());
+        Self { others: others.collect(), ..self }
+    }
+}
+
+fn script_of(source: &Source) -> Option<&Path> {
+    match &source.code {
+        Code::Script(path) => Some(path),
+        Code::Component(_) | Code::Builtin(_) => None,
+    }
 }
 
 impl<'a> Loader<'a> {
@@ -63,6 +80,14 @@ impl<'a> Loader<'a> {
         Self { extensions, folders, places, sandbox, script_runtime: OnceCell::new() }
     }
 
+    /// Whether both are scripts of one package. Those have the same grants, and often hand each other objects.
+    pub fn share_instance(&self, first: &Source, second: &Source) -> bool {
+        let root = |source| Some(Package::of(script_of(source)?, Some(&self.folders.home)).ok()?.root);
+        first.package.is_some()
+            && first.identity == second.identity
+            && root(first).is_some_and(|root_of_first| Some(root_of_first) == root(second))
+    }
+
     /// Compiles a source if need be, and reads its description.
     pub async fn describe(&self, source: &Source) -> Result<Described, String> {
         let code = match &source.code {
@@ -73,7 +98,7 @@ impl<'a> Loader<'a> {
         let component = self.compile(code, &source.source_info.path).await?;
         let description = component.description().clone();
         let requests = description.permissions.iter().map(parse_request).collect::<Result<_, _>>()?;
-        Ok(Described { component, description, requests, modules: None })
+        Ok(Described { component, description, requests, modules: None, others: Vec::new() })
     }
 
     /// Gives a described source its sandbox, under a name that is not `taken`. Nothing runs yet.
@@ -84,7 +109,7 @@ impl<'a> Loader<'a> {
         grants: Grants,
         taken: &[Arc<Member>],
     ) -> Arc<Member> {
-        let Described { component, description, requests, modules } = described;
+        let Described { component, description, requests, modules, others } = described;
         let name = free_name(&description.name, source, taken);
         let folders = pi_sandbox::Folders {
             package: self.package_folder(source, modules.as_ref()),
@@ -98,8 +123,9 @@ impl<'a> Loader<'a> {
         let terms = Terms { is_script: modules.is_some(), requests, own, ..self.bare_terms(source, &name) };
         let stage = &self.extensions.stage;
         let clearance = Arc::new(Clearance::new(terms, grants, stage.clone()));
-        let start_data =
-            modules.as_ref().map(|modules| json!({ "script": modules.entry().to_string_lossy() }));
+        let start_data = modules
+            .as_ref()
+            .map(|modules| json!({ "script": modules.entry().to_string_lossy(), "others": others }));
         let Description { eager, offers, .. } = description;
         let member = Member::new(source, clearance.clone(), modules, eager, offers, stage.clone());
         let member = Arc::new(member);
@@ -147,7 +173,7 @@ impl<'a> Loader<'a> {
         requests
             .extend(SCRIPT_PERMISSIONS.into_iter().filter(undeclared).map(|it| Request::optional(it, "")));
         let description = Description { eager: true, ..Description::default() };
-        Ok(Described { component, description, requests, modules: Some(modules) })
+        Ok(Described { component, description, requests, modules: Some(modules), others: Vec::new() })
     }
 
     async fn compile(&self, code: pi_sandbox::Source, label: &str) -> Result<Component, String> {

@@ -1,0 +1,47 @@
+//! pi's TypeScript extensions, run unmodified in the sandbox.
+
+mod examples;
+mod faults;
+mod modules;
+mod node;
+mod permissions;
+
+use pi_tests::*;
+
+/// An extension whose tool `probe` runs `body`, the body of an async function, and answers with its result as JSON.
+fn probe_source(imports: &str, body: &str) -> String {
+    format!(
+        "{imports}
+        export default (pi) => pi.registerTool({{
+            name: 'probe', label: 'Probe', description: 'Probes', parameters: {{ type: 'object', properties: {{}} }},
+            async execute(id, parameters, signal, onUpdate, ctx) {{
+                const result = await (async () => {{ {body} }})();
+                return {{ content: [{{ type: 'text', text: JSON.stringify(result) }}], details: {{}} }};
+            }},
+        }});"
+    )
+}
+
+/// A world whose model answers each prompt by calling `probe`, and then repeats the result.
+fn probing_world() -> World {
+    World::answering(|request| match request.last_result() {
+        Some(result) => Reply::text(result),
+        None => Reply::call("probe", json!({})),
+    })
+}
+
+/// Runs a prompt in a [`probing_world`], and returns what the probe gave.
+#[track_caller]
+fn probed(pi: Pi) -> Value {
+    let output = pi.args(["-p", "Probe"]).run().success();
+    serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("the probe failed: {output}"))
+}
+
+fn allowing(pi: Pi, permissions: &[&str]) -> Pi {
+    pi.args(permissions.iter().flat_map(|permission| ["--allow", permission]))
+}
+
+/// This `pi`, with no arguments yet.
+fn ours(world: &World) -> Pi {
+    world.pi(["--offline"])
+}
