@@ -59,7 +59,10 @@ impl Footer {
             .filter(|(_, count)| *count > 0)
             .map(|(sign, count)| format!("{sign}{}", format::tokens(*count)));
         let cost = (self.stats.cost > 0.0).then(|| format!("${:.3}", self.stats.cost));
-        context.line(cost.into_iter().chain(spent).collect::<Vec<_>>().join(" "), Token::Dim)
+        let prompts = tokens.input + tokens.cache_read + tokens.cache_write;
+        let cached =
+            (tokens.cache_read > 0).then(|| format!("{}% cached", tokens.cache_read * 100 / prompts));
+        context.line(cost.into_iter().chain(spent).chain(cached).collect::<Vec<_>>().join(" "), Token::Dim)
     }
 
     fn context_use(&self, context: &Context, is_narrow: bool) -> Line {

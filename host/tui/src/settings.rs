@@ -100,6 +100,7 @@ pub struct Settings {
     pub hardware_cursor: bool,
     pub code_indent: String,
     pub show_link_urls: bool,
+    pub draws_diagrams: bool,
     pub terminal: TerminalSettings,
 }
 
@@ -135,6 +136,7 @@ impl Settings {
             hardware_cursor: get(all, "/showHardwareCursor")
                 .unwrap_or_else(|| std::env::var_os("PI_HARDWARE_CURSOR").is_some_and(|value| value == "1")),
             code_indent: get(all, "/markdown/codeBlockIndent").unwrap_or("  ".into()),
+            draws_diagrams: get::<String>(all, "/markdown/mermaid").is_none_or(|mode| mode != "off"),
             show_link_urls: get(all, "/markdown/showLinkUrls").unwrap_or(false),
             terminal: TerminalSettings {
                 show_images: get(all, "/terminal/showImages").unwrap_or(true),

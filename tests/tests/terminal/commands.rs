@@ -66,8 +66,7 @@ fn help_is_at_hand() {
     terminal.submit("/hotkeys");
     terminal.wait_for("Take queued messages back");
     terminal.send(format!("/changelog{}", key::ENTER));
-    terminal
-        .wait_until("the changelog", |screen| !screen.trim_end().contains("Take queued messages back\n\n──"));
+    terminal.wait_for("Changelog");
     assert!(world.model().requests().is_empty());
 }
 

@@ -173,8 +173,12 @@ fn an_extension_that_hangs_holds_up_no_key() {
 fn keys_typed_ahead_do_not_answer_a_permission_prompt() {
     let world = echoing();
     let terminal = world.pi([""; 0]).extension(component("probe_guard")).terminal();
-    terminal.send("\r\r");
-    terminal.wait_for("╔═ pi asks");
+    let mut presses_on_the_prompt = 0;
+    pi_tests::eventually("twenty presses of Enter on the prompt", || {
+        terminal.send(key::ENTER);
+        presses_on_the_prompt += usize::from(terminal.text().contains("╔═ pi asks"));
+        presses_on_the_prompt == 20
+    });
     assert_contains!(terminal.wait_for("enter chooses"), "conversation");
     terminal.send(key::ESCAPE);
     terminal.wait_until_gone("pi asks");

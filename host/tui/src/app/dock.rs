@@ -29,8 +29,9 @@ impl App {
         let queue = fit(self.queue_lines(width));
         // Nothing of an extension's may sit against a question, where it could pass for a part of it.
         let is_asking = self.panels.iter().any(|open| open.question.is_some());
-        let mut widgets =
-            |side| if is_asking { Vec::new() } else { fit(self.slots.widgets(side, &context, width)) };
+        let mut widgets = |side| {
+            if is_asking { Vec::new() } else { fit(self.slots.widgets(side, &context, width, height)) }
+        };
         let (above, below) = (widgets(Placement::AboveEditor), widgets(Placement::BelowEditor));
 
         let mut dock = Block::from(fit(vec![Line::default()]));

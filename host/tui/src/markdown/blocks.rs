@@ -1,14 +1,13 @@
 //! Paragraphs, headings, lists, quotes and code.
 
-use std::sync::Arc;
-
 use pi_protocol::theme::Token;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
 use ratatui::style::Style;
 
-use super::{Highlighter, table};
+use super::inline::Inline;
+use super::{Highlighter, figure, table};
 use crate::context::Context;
-use crate::text::{self, Line, Span};
+use crate::text::{self, Line};
 
 /// Deeper lists and quotes are flattened, which bounds the recursion.
 const MAX_DEPTH: usize = 16;
@@ -20,6 +19,18 @@ pub struct Renderer<'a> {
     pub context: &'a Context,
     pub style: Style,
     pub width: usize,
+    /// The block is still streaming, so a diagram in it is not whole yet.
+    pub is_growing: bool,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(context: &'a Context, style: Style, width: usize) -> Self {
+        Self { context, style, width, is_growing: false }
+    }
+}
+
+pub fn is_diagram(info: &str) -> bool {
+    info == "mermaid"
 }
 
 fn starts_block(event: &Event<'_>) -> bool {
@@ -111,14 +122,20 @@ impl Renderer<'_> {
         while let Some(Event::Text(text)) = events.next() {
             code.push_str(&text);
         }
+        if is_diagram(info)
+            && self.context.settings.draws_diagrams
+            && !self.is_growing
+            && let Some(rows) = figure::diagram(&code, self.width)
+        {
+            return rows.into_iter().map(|row| Line::styled(row, self.style)).collect();
+        }
         let mut highlighter = Highlighter::for_language(info);
         let rows = code.lines().flat_map(|line| self.code_line(&mut highlighter, line));
         self.code_label(info).into_iter().chain(rows).collect()
     }
 
     pub fn code_label(&self, info: &str) -> Option<Line> {
-        let label =
-            Line::styled(info, self.context.fg(Token::MdCodeBlockBorder).italic()).truncated(self.width);
+        let label = Line::styled(info, self.context.fg(Token::Dim).italic()).truncated(self.width);
         (!info.is_empty()).then(|| label.on(self.context.color(Token::ToolPendingBg)))
     }
 
@@ -135,108 +152,11 @@ impl Renderer<'_> {
     pub fn inline(&self, events: Events<'_, '_>) -> Vec<Line> {
         let mut inline = Inline::new(self);
         for event in events {
-            if matches!(event, Event::End(_)) && inline.outer.is_empty() {
+            if matches!(event, Event::End(_)) && !inline.is_nested() {
                 break;
             }
             inline.add(event);
         }
         inline.finish()
     }
-}
-
-/// Collects inline events into lines.
-struct Inline<'a> {
-    context: &'a Context,
-    lines: Vec<Line>,
-    line: Line,
-    style: Style,
-    /// The styles to go back to as elements close.
-    outer: Vec<Style>,
-    /// The open link's target, and its text so far.
-    link: Option<(Arc<str>, String)>,
-}
-
-impl<'a> Inline<'a> {
-    fn new(renderer: &Renderer<'a>) -> Self {
-        let Renderer { context, style, .. } = *renderer;
-        Self { context, lines: Vec::new(), line: Line::default(), style, outer: Vec::new(), link: None }
-    }
-
-    fn add(&mut self, event: Event<'_>) {
-        match event {
-            Event::Start(tag) => self.open(tag),
-            Event::End(tag) => self.close(tag),
-            Event::Code(code) => self.write(&code, self.style.patch(self.context.fg(Token::MdCode))),
-            Event::InlineHtml(tag) if matches!(&*tag, "<br>" | "<br/>" | "<br />") => self.end_line(),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
-                for (index, part) in text.split('\n').enumerate() {
-                    if index > 0 {
-                        self.end_line();
-                    }
-                    self.write(part, self.style);
-                }
-            }
-            // In a chat, a line break is meant as one.
-            Event::SoftBreak | Event::HardBreak => self.end_line(),
-            Event::TaskListMarker(done) => {
-                self.write(if done { "[x] " } else { "[ ] " }, self.context.fg(Token::MdListBullet));
-            }
-            _ => {}
-        }
-    }
-
-    fn open(&mut self, tag: Tag<'_>) {
-        self.outer.push(self.style);
-        self.style = match tag {
-            Tag::Emphasis => self.style.italic(),
-            Tag::Strong => self.style.bold(),
-            Tag::Strikethrough => self.style.crossed_out(),
-            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                self.link = Some((dest_url.replace(char::is_control, "").into(), String::new()));
-                self.style.patch(self.context.fg(Token::MdLink)).underlined()
-            }
-            _ => self.style,
-        };
-    }
-
-    fn close(&mut self, tag: TagEnd) {
-        self.style = self.outer.pop().unwrap_or(self.style);
-        if matches!(tag, TagEnd::Link | TagEnd::Image)
-            && let Some((target, label)) = self.link.take()
-            && *target != label
-            && (self.context.settings.show_link_urls
-                || !self.context.capabilities.hyperlinks
-                || !is_web_address(&target))
-        {
-            self.write(&format!(" ({target})"), self.context.fg(Token::MdLinkUrl));
-        }
-    }
-
-    fn write(&mut self, text: &str, style: Style) {
-        if text.is_empty() {
-            return;
-        }
-        let mut span = Span::new(text, style);
-        if let Some((target, label)) = &mut self.link {
-            label.push_str(text);
-            span.link = is_web_address(target).then(|| target.clone());
-        }
-        self.line.spans.push(span);
-    }
-
-    fn end_line(&mut self) {
-        self.lines.push(std::mem::take(&mut self.line));
-    }
-
-    fn finish(mut self) -> Vec<Line> {
-        if !self.line.spans.is_empty() {
-            self.end_line();
-        }
-        self.lines
-    }
-}
-
-/// Only these become clickable: another scheme could start a program.
-pub fn is_web_address(target: &str) -> bool {
-    (target.starts_with("https://") || target.starts_with("http://")) && !target.contains(char::is_control)
 }

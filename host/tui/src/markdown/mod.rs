@@ -1,14 +1,19 @@
 //! Markdown as styled lines, whole or as it streams in.
 
 mod blocks;
+mod figure;
 mod highlight;
+mod inline;
 mod table;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use ratatui::style::Style;
 
-pub use blocks::{Renderer, is_web_address};
+pub use blocks::Renderer;
 pub use highlight::Highlighter;
+pub use inline::is_web_address;
+
+use blocks::is_diagram;
 
 use crate::context::Context;
 use crate::text::Line;
@@ -19,7 +24,7 @@ pub fn render(source: &str, style: Style, context: &Context, width: usize) -> Ve
     Stream::default().update(
         &crate::text::plain(source),
         true,
-        &Renderer { context, style, width },
+        &Renderer::new(context, style, width),
         &mut lines,
     );
     lines
@@ -106,7 +111,10 @@ impl Stream {
     ) {
         let base = self.consumed;
         let rest = &source[base..];
-        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+        let options = Options::ENABLE_TABLES
+            | Options::ENABLE_STRIKETHROUGH
+            | Options::ENABLE_TASKLISTS
+            | Options::ENABLE_MATH;
         let mut events = Parser::new_ext(rest, options).into_offset_iter();
         while let Some((first, range)) = events.next() {
             let line_start = rest[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
@@ -121,6 +129,7 @@ impl Stream {
             if let (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), Some(opener)) =
                 (&first, first_line)
                 && !finished
+                && !is_diagram(info)
                 && range.start == line_start
                 && range.end == rest.len()
             {
@@ -130,7 +139,12 @@ impl Stream {
                 (self.consumed, self.settled) = (self.consumed + opener.len() + 1, lines.len());
                 return;
             }
-            lines.extend(renderer.block(first, &mut events.by_ref().map(|(event, _)| event), 0));
+            let is_growing = !finished && range.end >= rest.trim_end().len();
+            lines.extend(Renderer { is_growing, ..*renderer }.block(
+                first,
+                &mut events.by_ref().map(|(event, _)| event),
+                0,
+            ));
         }
     }
 }

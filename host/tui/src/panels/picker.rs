@@ -133,6 +133,9 @@ impl Picker {
         }
         let help = self.selected().map_or("", |row| &self.rows[row].help);
         let mut help = text::paragraph(help, context.fg(Token::Muted), width);
+        if !help.is_empty() {
+            help.insert(0, Line::default());
+        }
         help.truncate(height / 2);
         let room = height.saturating_sub(block.lines.len() + help.len()).max(1);
         let room = if self.keeps_order { room.min(2 * USUAL_ROWS) } else { room.min(USUAL_ROWS) };

@@ -6,15 +6,19 @@ mod view;
 use std::collections::BTreeMap;
 
 use pi_protocol::theme::Token;
-use pi_protocol::ui::{Indicator, Placement, UiUpdate};
+use pi_protocol::ui::{CURSOR_MARKER, Indicator, Placement, UiUpdate};
+
+use ratatui::style::Style;
 
 pub use view::{Place, View};
 
 use crate::context::Context;
-use crate::text::{self, Line};
+use crate::text::{self, Block, Line};
 
-/// No screen shows more rows of one slot, so no more are kept.
+/// No screen shows more of one slot, so no more is kept.
 const MAX_ROWS: usize = 500;
+const MAX_LINE_BYTES: usize = 32 << 10;
+const MAX_FOOTER_ROWS: usize = 20;
 
 /// A slot that one extension holds at a time: the last to set it.
 pub struct Single<T>(Vec<(String, T)>);
@@ -45,9 +49,9 @@ impl<T> Single<T> {
 #[derive(Default)]
 pub struct Slots {
     statuses: BTreeMap<(String, String), String>,
-    widgets: BTreeMap<(String, String), (Placement, Vec<String>)>,
+    widgets: BTreeMap<(String, String), (Placement, Vec<Line>)>,
     pub header: Single<Vec<String>>,
-    footer: Single<Vec<String>>,
+    footer: Single<Vec<Line>>,
     pub working_message: Single<String>,
     pub working_hidden: Single<()>,
     pub indicator: Single<Indicator>,
@@ -57,9 +61,17 @@ pub struct Slots {
     pub views: Vec<View>,
 }
 
-fn bounded(mut lines: Vec<String>) -> Vec<String> {
-    lines.truncate(MAX_ROWS);
-    lines
+/// Reads an extension's lines once, as they arrive, so that a frame only copies them.
+fn parse(lines: &[String]) -> Block {
+    let mut block = Block::default();
+    for line in lines.iter().take(MAX_ROWS) {
+        let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
+        if let Some((before, _)) = line.split_once(CURSOR_MARKER) {
+            block.cursor = Some((text::width(&text::plain(before)), block.lines.len()));
+        }
+        block.extend(text::from_ansi(&line.replace(CURSOR_MARKER, ""), Style::new()));
+    }
+    block
 }
 
 impl Slots {
@@ -70,17 +82,19 @@ impl Slots {
             UiUpdate::Status { key, text: Some(text) } => _ = self.statuses.insert(owned(key), text),
             UiUpdate::Status { key, text: None } => _ = self.statuses.remove(&owned(key)),
             UiUpdate::Widget { key, lines: Some(lines), placement } => {
-                _ = self.widgets.insert(owned(key), (placement, bounded(lines)))
+                _ = self.widgets.insert(owned(key), (placement, parse(&lines).lines))
             }
             UiUpdate::Widget { key, lines: None, .. } => _ = self.widgets.remove(&owned(key)),
-            UiUpdate::Header(lines) => self.header.set(extension, lines.map(bounded)),
-            UiUpdate::Footer(lines) => self.footer.set(extension, lines.map(bounded)),
+            UiUpdate::Header(lines) => {
+                self.header.set(extension, lines.map(|lines| lines.into_iter().take(MAX_ROWS).collect()))
+            }
+            UiUpdate::Footer(lines) => self.footer.set(extension, lines.map(|lines| parse(&lines).lines)),
             UiUpdate::WorkingMessage(message) => self.working_message.set(extension, message),
             UiUpdate::WorkingVisible(visible) => self.working_hidden.set(extension, (!visible).then_some(())),
             UiUpdate::WorkingIndicator(indicator) => self.indicator.set(extension, indicator),
             UiUpdate::HiddenThinkingLabel(label) => self.thinking_label.set(extension, label),
             UiUpdate::Title(title) => self.title.set(extension, Some(title)),
-            UiUpdate::DrawView { id, lines } => self.view(extension, id)?.lines = bounded(lines),
+            UiUpdate::DrawView { id, lines } => self.view(extension, id)?.content = parse(&lines),
             UiUpdate::HideView { id, hidden } => self.view(extension, id)?.is_hidden = hidden,
             UiUpdate::CloseView { id } => self.views.retain(|view| !view.is(extension, id)),
             UiUpdate::Reset => self.reset(extension),
@@ -121,12 +135,12 @@ impl Slots {
     }
 
     /// The widgets at one side of the editor, each marked with its extension's name.
-    pub fn widgets(&self, side: Placement, context: &Context, width: usize) -> Vec<Line> {
+    pub fn widgets(&self, side: Placement, context: &Context, width: usize, height: usize) -> Vec<Line> {
         let mut rows = Vec::new();
         for ((extension, _), (_, lines)) in
             self.widgets.iter().filter(|(_, (placement, _))| *placement == side)
         {
-            let mut lines = context.extension_lines(lines);
+            let mut lines: Vec<_> = lines.iter().take(height.saturating_sub(rows.len())).cloned().collect();
             let name = context.line(extension, Token::Dim);
             match lines.first_mut() {
                 Some(first) if first.width() + name.width() + 2 <= width => {
@@ -143,7 +157,7 @@ impl Slots {
     /// An extension's footer, or else `usual` with a row of statuses.
     pub fn footer(&self, mut usual: Vec<Line>, context: &Context, width: usize) -> Vec<Line> {
         if let Some(lines) = self.footer.get() {
-            return context.extension_lines(lines);
+            return lines.iter().take(MAX_FOOTER_ROWS).cloned().collect();
         }
         let status = |((extension, _), status): (&(String, String), &String)| {
             let status = text::from_ansi(&status.replace('\n', " "), context.fg(Token::Muted)).swap_remove(0);

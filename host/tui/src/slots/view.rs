@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use pi_protocol::theme::Token;
-use pi_protocol::ui::{self, CURSOR_MARKER, ViewInput, ViewPlace};
+use pi_protocol::ui::{self, ViewInput, ViewPlace};
 use serde::Deserialize;
 
 use super::overlay::Overlay;
 use crate::context::Context;
 use crate::terminal::Canvas;
-use crate::text::{self, Block, Line};
+use crate::text::{Block, Line};
 
 /// How many keys an editor view may lag behind and still pass one back.
 const PASSABLE_KEYS: usize = 64;
@@ -28,7 +28,7 @@ pub struct View {
     id: u32,
     pub place: Place,
     pub input: Arc<dyn ViewInput>,
-    pub lines: Vec<String>,
+    pub content: Block,
     pub is_hidden: bool,
     /// The room it was last told of.
     size: Option<(usize, usize)>,
@@ -42,8 +42,8 @@ impl View {
             ViewPlace::Overlay(options) => Place::Overlay(Overlay::deserialize(options).unwrap_or_default()),
             ViewPlace::Editor => Place::Editor,
         };
-        let (lines, pressed) = Default::default();
-        Self { extension: extension.into(), id, place, input, lines, is_hidden: false, size: None, pressed }
+        let (content, pressed) = Default::default();
+        Self { extension: extension.into(), id, place, input, content, is_hidden: false, size: None, pressed }
     }
 
     pub fn is(&self, extension: &str, id: u32) -> bool {
@@ -75,22 +75,14 @@ impl View {
     }
 
     /// The view's own rows, after telling it of any change in its room.
-    fn content(&mut self, context: &Context, width: usize, height: usize) -> Block {
+    fn visible(&mut self, width: usize, height: usize) -> Block {
         if self.size.replace((width, height)) != Some((width, height)) {
             self.input.resize(width as u16, height as u16);
         }
-        let mut block = Block::default();
-        for line in &self.lines {
-            if let Some((before, _)) = line.split_once(CURSOR_MARKER) {
-                block.cursor = Some((text::width(&text::plain(before)), block.lines.len()));
-            }
-            block.extend(text::from_ansi(&line.replace(CURSOR_MARKER, ""), context.fg(Token::Text)));
-        }
-        if block.cursor.is_none() {
-            block.lines.truncate(height);
-        }
-        block.clip(height);
-        block
+        let Block { lines, cursor } = &self.content;
+        let top = cursor.map_or(0, |(_, row)| (row + 1).saturating_sub(height));
+        let lines = lines.iter().skip(top).take(height).cloned().collect();
+        Block { lines, cursor: cursor.map(|(column, row)| (column, row - top)) }
     }
 
     fn name_rule(&self, context: &Context, width: usize) -> Line {
@@ -107,7 +99,7 @@ impl View {
         if matches!(self.place, Place::Panel) {
             block.push(self.name_rule(context, width));
         }
-        block.append(self.content(context, width, height.saturating_sub(block.lines.len()).max(1)));
+        block.append(self.visible(width, height.saturating_sub(block.lines.len()).max(1)));
         block
     }
 
@@ -122,7 +114,7 @@ impl View {
         let overlay = overlay.clone();
         let (width, height) = overlay.room(screen);
         let mut block = Block::from(vec![self.name_rule(context, width)]);
-        block.append(self.content(context, width, height));
+        block.append(self.visible(width, height));
         let (left, top) = overlay.corner((width, block.lines.len()), screen);
         for (row, line) in block.lines.iter().enumerate() {
             canvas.draw(line, left..left + width, top + row);

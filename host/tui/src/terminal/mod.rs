@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 pub use canvas::{Canvas, Frame};
 pub use capabilities::{Capabilities, is_remote};
-pub use modes::QUERY_BACKGROUND;
+pub use modes::{EXPENDABLE_THREAD, QUERY_BACKGROUND};
 pub use unix::cell_pixels;
 
 use crate::TuiMode;

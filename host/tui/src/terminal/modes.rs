@@ -17,6 +17,9 @@ const FULLSCREEN_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[?1049l";
 const COMMON_ON: &str = "\x1b[?2004h\x1b[?2031h\x1b[>4;2m\x1b[>5u\x1b[?7l\x1b[22;0t";
 const COMMON_OFF: &str = "\x1b[23;0t\x1b[?7h\x1b[<u\x1b[>4;0m\x1b[?2031l\x1b[?2004l\x1b[0m\x1b[?25h";
 
+/// The name of threads whose panic is expected now and then, and dealt with by whoever started them.
+pub const EXPENDABLE_THREAD: &str = "expendable";
+
 static ACTIVE: Mutex<Option<TuiMode>> = Mutex::new(None);
 
 pub fn enter(mode: TuiMode) -> io::Result<()> {
@@ -41,10 +44,13 @@ pub fn leave() -> bool {
     true
 }
 
-/// A panic on any thread restores the terminal, so that its message can be read, and ends the process.
+/// A panic on any other thread restores the terminal, so that its message can be read, and ends the process.
 fn end_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().name() == Some(EXPENDABLE_THREAD) {
+            return;
+        }
         let was_active = leave();
         report(panic);
         if was_active {

@@ -67,6 +67,13 @@ fn only_web_links_are_clickable_and_none_can_smuggle_an_escape() {
 }
 
 #[test]
+fn diagrams_and_formulas_are_drawn_or_left_as_source() {
+    let source = "```mermaid\ngraph LR\n  Prompt --> Model --> Tools\n```\n\n```mermaid\nnonsense\n```\n\n\
+        With $x^2 \\le \\alpha$, $5-$10 and $HOME_DIR/$USER:\n\n$$\\frac{a + b}{2}$$\n\n$$\\unknown{x}$$";
+    insta::assert_snapshot!(wide_and_narrow(|width| render(source, Style::new(), &context(), width)));
+}
+
+#[test]
 fn deep_nesting_is_flattened() {
     let source = format!("{} deep", ">".repeat(20_000));
     assert!(shown(&render(&source, Style::new(), &context(), 80), 80).ends_with("deep"));
@@ -78,7 +85,7 @@ fn a_streaming_code_block_settles_line_by_line() {
     stream.update(
         "Intro\n\n```sh\none\ntwo\nthr",
         false,
-        &Renderer { context: &context, style: Style::new(), width: 40 },
+        &Renderer::new(&context, Style::new(), 40),
         &mut lines,
     );
     assert_eq!(shown(&lines, 40), "Intro\n\nsh\n  one\n  two\n  thr");
@@ -94,11 +101,12 @@ proptest! {
         blocks in proptest::collection::vec(proptest::sample::select(&[
             "text\n", "two words\n\n", "# Head\n", "- item\n", "\n1. one\n\n2. two\n", "> quote\n", "\n---\n", "\n",
             "```\ncode\n\n``\n```\n", "~~~ x\n```\n~~~~\n", "\n| a | b |\n|---|---|\n| 1 | 漢 |\n\n", "\n    indented\n", "```\nopen",
+            "\n```mermaid\ngraph LR\nA-->B\n```\n",
         ][..]), 1..8),
         step in 1..9_usize,
     ) {
         let (context, source) = (context(), blocks.concat());
-        let renderer = Renderer { context: &context, style: Style::new(), width: 30 };
+        let renderer = Renderer::new(&context, Style::new(), 30);
         let whole = render(&source, Style::new(), &context, 30);
         let (mut stream, mut lines) = (Stream::default(), Vec::new());
         for end in (0..source.len()).step_by(step) {

@@ -2,6 +2,7 @@
 
 mod markdown;
 mod panels;
+mod restoring;
 mod screens;
 mod transcript;
 

@@ -172,7 +172,7 @@ fn slots_are_named_clipped_and_inert() {
     slots.apply("gone", UiUpdate::Footer(Some(vec!["never seen".into()])));
     slots.apply("gone", UiUpdate::Reset);
     insta::assert_snapshot!(wide_and_narrow(|width| slots.footer(
-        slots.widgets(Placement::AboveEditor, &context(), width),
+        slots.widgets(Placement::AboveEditor, &context(), width, 9),
         &context(),
         width
     )));

@@ -37,7 +37,7 @@ fn a_frame_lays_out_as_much_at_ten_thousand_messages_as_at_ten() {
         view(&mut Viewport::default(), &mut transcript);
         transcript.render_requests(|_| true).len()
     };
-    assert_eq!((laid_out(5), laid_out(5_000)), (3, 3));
+    assert_eq!((laid_out(5), laid_out(5_000)), (2, 2));
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn scrolling_up_holds_still_while_a_reply_streams() {
     view(&mut viewport, &mut transcript);
     viewport.scroll(&mut transcript, Action::PreviousPrompt);
     let before = view(&mut viewport, &mut transcript);
-    assert!(before.lines().nth(1).unwrap().contains("question 18"), "{before}");
+    assert!(before.lines().nth(2).unwrap().contains("question 18"), "{before}");
     stream(&mut transcript, "more\n\nand more");
     let without_scrollbar = |screen: String| screen.replace(['┃', '│'], "");
     assert_eq!(without_scrollbar(view(&mut viewport, &mut transcript)), without_scrollbar(before));

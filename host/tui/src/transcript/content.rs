@@ -217,7 +217,10 @@ fn prompt(
     let place = |(index, line): (usize, Line)| {
         if index == 0 { line.behind(&sign) } else { line.indented(sign.width()) }
     };
-    on(lines.into_iter().enumerate().map(place).collect(), Token::UserMessageBg, context)
+    // A taller band makes prompts the landmarks of a transcript.
+    let edge = || context.color(Token::UserMessageBg).map(|_| Line::default());
+    let lines = edge().into_iter().chain(lines.into_iter().enumerate().map(place)).chain(edge());
+    on(lines.collect(), Token::UserMessageBg, context)
 }
 
 /// The `/skill:name arguments` that a message was expanded from.

@@ -77,7 +77,7 @@ impl Item {
         self.content.unpack();
         match &self.content {
             Content::Prose(prose) if layout.custom.is_none() && !prose.is_hidden(context) => {
-                let renderer = Renderer { context, style: prose.style(context), width };
+                let renderer = Renderer::new(context, prose.style(context), width);
                 layout.stream.update(&prose.text, prose.is_finished, &renderer, &mut layout.lines);
             }
             content => {
