@@ -46,11 +46,6 @@ impl Context {
     }
 
     pub(crate) fn build(tree: &Tree, leaf: Option<Index>) -> Self {
-        let of_kinds = |kinds: &'static [Kind]| {
-            tree.ancestry(leaf)
-                .filter(|&index| kinds.contains(&tree.kind(index)))
-                .filter_map(|index| tree.entry(index))
-        };
         let (entries, since_compaction) = select(tree, leaf);
         let mut entries = project(entries);
         // An older compaction among the kept entries is already part of the latest summary.
@@ -59,15 +54,8 @@ impl Context {
         {
             older.messages.clear();
         }
-        Self {
-            entries,
-            model: of_kinds(&[Kind::ModelChange, Kind::Message]).find_map(|entry| model_in(entry)),
-            thinking_level: of_kinds(&[Kind::ThinkingLevelChange]).find_map(|entry| match entry.body {
-                EntryBody::ThinkingLevelChange { thinking_level } => Some(thinking_level),
-                _ => None,
-            }),
-            since_compaction,
-        }
+        let (model, thinking_level) = (last_model(tree, leaf), last_thinking_level(tree, leaf));
+        Self { entries, model, thinking_level, since_compaction }
     }
 
     /// The messages, in order.
@@ -208,6 +196,23 @@ fn replace(mut message: Arc<Message>, replacement: &Value) -> Arc<Message> {
         _ => {}
     }
     message
+}
+
+fn last_thinking_level(tree: &Tree, leaf: Option<Index>) -> Option<ThinkingLevel> {
+    let mut changes = tree.ancestry(leaf).filter(|&index| tree.kind(index) == Kind::ThinkingLevelChange);
+    changes.find_map(|index| match tree.entry(index)?.body {
+        EntryBody::ThinkingLevelChange { thinking_level } => Some(thinking_level),
+        _ => None,
+    })
+}
+
+fn last_model(tree: &Tree, leaf: Option<Index>) -> Option<(String, String)> {
+    let may_name_model = |&index: &Index| match tree.kind(index) {
+        Kind::ModelChange => true,
+        Kind::Message => tree.may_mention(index, br#""assistant""#),
+        _ => false,
+    };
+    tree.ancestry(leaf).filter(may_name_model).find_map(|index| model_in(tree.entry(index)?))
 }
 
 fn model_in(entry: &Entry) -> Option<(String, String)> {

@@ -217,6 +217,12 @@ impl Tree {
         }
     }
 
+    /// `false` only for an entry that is not decoded yet and whose line lacks `word`, so that it needn't be.
+    pub fn may_mention(&self, index: Index, word: &[u8]) -> bool {
+        self.nodes[index].entry.get().is_some()
+            || self.line(index).ok().flatten().is_some_and(|line| memchr::memmem::find(&line, word).is_some())
+    }
+
     /// The entries of one kind, in file order. No others are decoded.
     pub fn of_kind(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Arc<Entry>> {
         self.indices().filter(move |&index| self.kind(index) == kind).filter_map(|index| self.entry(index))
