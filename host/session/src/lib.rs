@@ -25,6 +25,7 @@ mod header;
 mod journal;
 mod legacy;
 mod listing;
+mod misshapen;
 mod platform;
 mod session;
 mod source;

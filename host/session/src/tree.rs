@@ -11,13 +11,13 @@ use std::{
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use pi_protocol::{Diagnostic, Entry, EntryBody, Message, json};
+use pi_protocol::{Diagnostic, Entry, EntryBody, json};
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::{
     envelope::{self, Envelope, Kind},
     header::Start,
+    misshapen,
     source::{Line, MAX_LINE_BYTES, Source},
 };
 
@@ -179,7 +179,7 @@ impl Tree {
         let node = &self.nodes[index];
         let decode = || {
             let entry = self.decode(index);
-            if entry.as_ref().is_none_or(is_misshapen) {
+            if entry.as_ref().is_none_or(misshapen::is_misshapen) {
                 self.damaged.lock().push(node.line);
             }
             entry.map(Arc::new)
@@ -189,7 +189,7 @@ impl Tree {
 
     /// An entry whose parent is damaged names its nearest sound ancestor instead.
     fn decode(&self, index: Index) -> Option<Entry> {
-        let entry = envelope::decode(&self.line(index).ok()??).ok()?;
+        let entry = misshapen::mend(envelope::decode(&self.line(index).ok()??).ok()?);
         let parent_id =
             self.ancestry(self.nodes[index].parent).find_map(|ancestor| self.id_if_sound(ancestor));
         Some(Entry { parent_id, ..entry })
@@ -259,21 +259,5 @@ impl Tree {
             self.path.display(),
             MAX_LINE_BYTES >> 20,
         )))
-    }
-}
-
-/// Whether the conversation should have this entry, but its fields are so wrong that it reads as an unknown one.
-fn is_misshapen(entry: &Entry) -> bool {
-    let is_one_of = |name: Option<&Value>, known: &[&str]| {
-        known.contains(&name.and_then(Value::as_str).unwrap_or_default())
-    };
-    match (&entry.body, entry.message().map(Arc::as_ref)) {
-        (EntryBody::Other(fields), _) => {
-            is_one_of(fields.get("type"), &["message", "compaction", "branch_summary"])
-        }
-        (_, Some(Message::Other(fields))) => {
-            is_one_of(fields.get("role"), &["user", "assistant", "toolResult", ""])
-        }
-        _ => false,
     }
 }

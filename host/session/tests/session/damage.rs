@@ -53,6 +53,14 @@ fn a_message_with_wrong_fields_is_not_dropped_in_silence() {
 }
 
 #[test]
+fn a_figure_that_is_not_a_number_does_not_cost_a_reply() {
+    let reply = json!({"role": "assistant", "content": [{"type": "text", "text": "b"}], "usage": {"cost": {"total": null}}});
+    let entry = json!({"type": "message", "id": "b", "parentId": "a", "message": reply});
+    let (_folder, path) = file(&[&line("a", None), &entry.to_string()]);
+    assert_eq!(context(&open(&path)), ["a", "b"]);
+}
+
+#[test]
 fn an_entry_straight_after_a_run_of_zeros_is_kept() {
     let (_folder, path) = file(&[&line("a", None), &format!("\0\0\0{}", line("c", Some("b")))]);
     let session = open(&path);
