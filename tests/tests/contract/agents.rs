@@ -113,3 +113,15 @@ fn aborting_the_parent_stops_the_child_and_its_processes() {
     gate.wait_until_abandoned();
     eventually("the child's process ends", || !is_alive(&pid));
 }
+
+#[test]
+fn an_interrupted_child_can_be_prompted_again() {
+    let gate = Gate::new();
+    let world = World::scripted([Reply::text("Slow").stall(&gate), Reply::text("Second try.")]);
+    let mut probe = Probe::start(&world, &["agents"]);
+    probe.begin(&json!(["agent.interrupted", "Task", "Again"]));
+    let dialog = probe.wait_for_ui("confirm");
+    gate.wait_until_reached();
+    probe.answer(&dialog, json!({"confirmed": true}));
+    assert_eq!(probe.report("outcome"), json!({"ok": ["aborted", "Second try."]}));
+}

@@ -85,10 +85,9 @@ fn calls_into_one_extension_overlap() {
 
 #[test]
 fn a_trap_fails_the_calls_beside_it_and_the_session_start_is_repeated() {
-    let world = replying(
-        call(json!(["meet", 2]))
-            .and_call("probe", json!({"step": ["in-turn", ["sleep", 200], ["fault.panic"]]})),
-    );
+    let after_meeting = |step: Value| json!({"step": ["in-turn", ["meet", 2], step]});
+    let waiting = Reply::call("probe", after_meeting(json!(["sleep", 3_600_000])));
+    let world = replying(waiting.and_call("probe", after_meeting(json!(["fault.panic"]))));
     plan(&world, json!({"events": {"session_start": ["echo", null]}}));
     let mut probe = Probe::start(&world, &[]);
     probe.prompt("Go");

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::net::TcpStream;
 
-use pi_tests::{Gate, Model, Response, Server, World, assert_contains, json};
+use pi_tests::{Gate, Model, Response, Server, World, json};
 
-use crate::probe::{Probe, call, chatty, replying};
+use crate::probe::{Probe, call, chatty, replying, with_probe};
 
 /// Answers `/to?url=…` with a redirect, and anything else with `here`.
 fn server() -> Server {
@@ -125,9 +125,17 @@ fn a_sign_in_callback_gets_the_browsers_parameters() {
     assert_eq!(probe.report("outcome"), json!({"ok": {"code": "a b"}}));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn opening_a_page_needs_a_grant_on_its_origin() {
     let (world, page) = (chatty(), server());
     let refusal = Probe::start(&world, &[]).fails(json!(["oauth.open", page.url()]), "Denied");
-    assert_contains!(refusal, "net:");
+    pi_tests::assert_contains!(refusal, "net:");
+
+    world.write_program("~/bin/xdg-open", "#!/bin/sh\necho \"$1\" > \"$HOME/opened\"\n");
+    let mut probe = Probe(with_probe(&world, &[&net(&page)]).env("PATH", world.path("~/bin")).rpc());
+    probe.ok(json!(["oauth.open", page.url()]));
+    pi_tests::eventually("the page is opened", || {
+        world.exists("~/opened") && world.read("~/opened").contains(&page.url())
+    });
 }

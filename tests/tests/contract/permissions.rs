@@ -41,6 +41,8 @@ fn a_variable_needs_its_own_grant() {
     assert_eq!(probe.ok(json!(["env.var", "OPEN"])), "yes");
     assert_eq!(probe.ok(json!(["env.var", "HOME"])), json!(world.home()));
     probe.needs(json!(["env.var", "CLOSED"]), "env:CLOSED");
+    assert_eq!(probe.ok(json!(["env.request", "env:OPEN"])), true);
+    assert_eq!(probe.ok(json!(["env.request", "env:CLOSED"])), false);
     assert_eq!(probe.ok(json!(["env.vars"])).get("CLOSED"), None);
     assert_eq!(
         probe.ok(json!(["together", ["env.is-granted", "env:OPEN"], ["env.is-granted", "shell"]])),

@@ -238,3 +238,45 @@ fn suggestions_and_keys_can_be_hooked() {
     });
     terminal.wait_for("Issue twelve");
 }
+
+#[test]
+fn rows_are_drawn_again_on_request() {
+    let world = replying(call(json!(["echo", 1])));
+    plan(&world, json!({"renderers": [["count", "probe"]]}));
+    let terminal = open(&world, &[]);
+    terminal.submit("Go");
+    terminal.wait_for("Done.");
+    terminal.wait_for("drawn count 0");
+    run(&terminal, json!(["in-turn", ["count"], ["ui.redraw"]]));
+    terminal.wait_for("drawn count 1");
+}
+
+#[test]
+fn an_overlay_can_be_hidden() {
+    let world = chatty();
+    let terminal = open(&world, &[]);
+    run(&terminal, json!(["view.hidden", "now you see it"]));
+    terminal.wait_for("now you see it");
+    terminal.send("a");
+    terminal.wait_until_gone("now you see it");
+}
+
+#[test]
+fn an_editor_of_its_own_shares_its_text_and_passes_keys_on() {
+    let world = chatty();
+    let mut terminal = open(&world, &["ui"]);
+    run(&terminal, json!(["view.editor"]));
+    terminal.wait_for("holds <>");
+    terminal.send("ab");
+    // The text reaches pi's own editor with the next frame.
+    pi_tests::eventually("pi has the text", || {
+        terminal.send(key::TAB);
+        terminal.text().contains(r#"probe editor "ab""#)
+    });
+
+    terminal = open(&world, &["ui"]);
+    run(&terminal, json!(["view.editor"]));
+    terminal.wait_for("holds <>");
+    terminal.send(key::ctrl('d'));
+    assert_eq!(terminal.wait_for_exit(), Some(0));
+}

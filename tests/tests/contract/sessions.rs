@@ -221,3 +221,25 @@ fn a_hook_that_lacks_steer_cancels_nothing() {
     answer_hook(&world, "session_before_compact", json!({"cancel": true}));
     with_history(&world, &["conversation"]).call(json!({"type": "compact"}));
 }
+
+#[test]
+fn a_hook_can_supply_the_summary_of_a_branch() {
+    let world = chatty();
+    answer_hook(&world, "session_before_tree", json!({"summary": {"summary": "What was tried"}}));
+    let mut probe = with_history(&world, STEERING);
+    let reply = probe.first_entry("assistant");
+    probe.ok(json!(["steer.navigate", reply, {"summarize": true}]));
+    probe.prompt("Third");
+    assert_contains!(world.model().request(2).http.text(), "What was tried");
+}
+
+#[test]
+fn a_prompt_from_an_extension_expands_templates_only_when_asked_to() {
+    let world = chatty();
+    world.write("~/.pi/agent/prompts/tidy.md", "Tidy up $1");
+    let mut probe = Probe::start(&world, &["steer"]);
+    probe.ok(json!(["steer.prompt", "/tidy src"]));
+    assert_eq!(world.model().request(0).prompt(), "/tidy src");
+    probe.ok(json!(["steer.prompt-expanded", "/tidy src"]));
+    assert_eq!(world.model().request(1).prompt(), "Tidy up src");
+}

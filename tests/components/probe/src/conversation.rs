@@ -46,6 +46,7 @@ pub async fn steer(step: &Step) -> Result<Value> {
         "steer.wake" => json!(steering::send_and_wake(&message, Delivery::FollowUp)?),
         "steer.with-next-prompt" => json!(steering::send_with_next_prompt(&message)?),
         "steer.prompt" => json!(steering::prompt(text, Delivery::FollowUp)?),
+        "steer.prompt-expanded" => json!(steering::prompt_expanded(text, Delivery::FollowUp)?),
         "steer.abort" => json!(steering::abort()?),
         "steer.shut-down" => json!(steering::shut_down()?),
         "steer.reload" => json!(steering::reload()?),
@@ -53,7 +54,9 @@ pub async fn steer(step: &Step) -> Result<Value> {
         "steer.new-session" => json!(steering::new_session(None).await?),
         "steer.switch-session" => json!(steering::switch_session(text).await?),
         "steer.fork" => json!(steering::fork(text, ForkPoint::At).await?),
-        "steer.navigate" => json!(steering::navigate_tree(text, &TreeOptions::default()).await?),
+        "steer.navigate" => json!(
+            steering::navigate_tree(text, &step.get::<Option<TreeOptions>>(2)?.unwrap_or_default()).await?
+        ),
         _ => return step.unknown(),
     })
 }
@@ -68,6 +71,15 @@ pub async fn agents(step: &Step) -> Result<Value> {
             let child = Agent::spawn(&step.get(2)?).await?;
             let reply = child.prompt(text).await?;
             json!({"text": reply.text(), "state": child.state(), "messages": child.messages()?.len()})
+        }
+        "agent.interrupted" => {
+            let child = Agent::spawn(&agent::Options::default()).await?;
+            let interrupt = async {
+                ui::confirm("Interrupt the child?", "").await;
+                child.abort();
+            };
+            let (first, ()) = join(child.prompt(text), interrupt).await;
+            json!([first?.stop_reason, child.prompt(step.text(2)).await?.text()])
         }
         "agent.steered" => {
             let child = Agent::spawn(&agent::Options { events: true, ..agent::Options::default() }).await?;

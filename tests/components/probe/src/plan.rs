@@ -146,6 +146,7 @@ fn add_renderer(pi: &mut Extension, kind: &str, name: &str) {
         "call" => (RowKind::ToolCall, |row| Some(format!("call of {}", row.tool_name))),
         "result" => (RowKind::ToolResult, |row| Some(format!("result {}", row.result?.text()))),
         "message" => (RowKind::Message, |row| Some(format!("message {}", row.message?.text()))),
+        "count" => (RowKind::ToolCall, |_| Some(format!("count {}", with_state(|count: &mut u32| *count)))),
         _ => (RowKind::Entry, |row| Some(format!("entry {}", row.entry?.data))),
     };
     pi.render(kind, name, move |row| Ok(describe(row).map(|text| vec![format!("drawn {text}")])));

@@ -38,6 +38,15 @@ pub async fn run(step: &Step) -> Result<Value> {
             ui::set_tools_expanded(true);
             json!(ui::tools_expanded())
         }
+        "ui.redraw" => json!(ui::redraw(None)),
+        "view.hidden" => {
+            let view = View::overlay(json!({}))?;
+            view.draw(&[text.to_owned()]);
+            view.next().await;
+            view.next().await;
+            view.set_hidden(true);
+            std::future::pending().await
+        }
         "view.panel" => collect_keys(View::panel()?).await,
         "view.overlay" => collect_keys(View::overlay(json!({"width": 40}))?).await,
         "view.editor" => {
@@ -56,6 +65,11 @@ async fn collect_keys(view: impl std::borrow::Borrow<View>) -> Value {
         view.draw(&[format!("view of {} holds <{typed}>", view.size().width)]);
         match time::timeout(Duration::from_millis(20), view.next()).await {
             Ok(Event::Key(key)) if key.name == "enter" => return json!(typed),
+            Ok(Event::Key(key)) if key.name == "ctrl+d" => view.pass(&key),
+            Ok(Event::Key(key)) if key.name == "tab" => {
+                view.set_text(&typed);
+                crate::report("editor", json!(ui::editor_text().ok()));
+            }
             Ok(Event::Key(key)) => typed += key.text().unwrap_or(&key.name),
             Ok(Event::Closed) => return Value::Null,
             Ok(Event::Resize(_) | Event::Text(_)) | Err(_) => {}

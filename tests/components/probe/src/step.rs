@@ -137,6 +137,7 @@ fn basics(step: &Step) -> Result<Value> {
         "env.setting" => env::setting(name)?,
         "env.set-setting" => json!(env::set_setting(env::Scope::User, name, step.get::<Value>(2)?)?),
         "env.is-granted" => json!(env::is_granted(name)),
+        "env.request" => json!(env::request(name)),
         "env.log" => json!(env::log(env::Level::Info, name)),
         // What the standard library finds through WASI, with no help from the contract.
         "env.ambient" => json!({
