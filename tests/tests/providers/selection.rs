@@ -9,7 +9,7 @@ fn shop() -> World {
     let provider = |models| json!({"api": "openai-completions", "baseUrl": world.model().base_url(), "apiKey": "k", "models": models});
     let thinker = |id: &str| json!({"id": id, "reasoning": true});
     let north = json!([thinker("owl-2"), thinker("owl-2-20260101"), thinker("owl-1"), thinker("wren:7b"), {"id": "twin", "name": "Big Heron"}]);
-    let south = json!([{"id": "twin", "contextWindow": 1_048_576, "maxTokens": 900, "input": ["text", "image"]}, {"id": "openai/gpt-5"}]);
+    let south = json!([{"id": "twin", "contextWindow": 1_048_576, "maxTokens": 900.0, "input": ["text", "image"]}, {"id": "openai/gpt-5"}]);
     set_providers(&world, json!({"north": provider(north), "south": provider(south)}));
     world.write_json("~/.pi/agent/settings.json", json!({}));
     world
@@ -45,6 +45,13 @@ fn a_pattern_that_decides_nothing_is_explained() {
     assert_contains!(refused(&["--model", "no-such-bird"]), "--list-models");
     assert_contains!(refused(&["--provider", "nroth", "--model", "owl"]), "Did you mean \"north\"");
     assert!(world.model().requests().is_empty());
+}
+
+#[test]
+fn without_any_credentials_a_loose_name_points_to_the_models_maker() {
+    let stderr = World::new().pi(["--model", "sonnet", "-p", "hi"]).run().exits_with(1).stderr;
+    assert_contains!(stderr, "anthropic");
+    assert_lacks!(stderr, "openrouter");
 }
 
 #[test]
@@ -128,4 +135,13 @@ fn one_bad_provider_is_named_and_the_others_work() {
 
     world.write(MODELS, "{\"providers\": ");
     assert_contains!(world.pi(["-p", "hi"]).run().exits_with(1).stderr, "models.json");
+}
+
+#[test]
+fn a_saved_default_that_is_newer_than_the_catalogue_is_still_used() {
+    let world = World::answering(|_| Reply::text("hi"));
+    set_providers(&world, json!({"groq": {"baseUrl": world.model().base_url(), "apiKey": "k"}}));
+    world.settings(json!({"defaultProvider": "groq", "defaultModel": "openai/gpt-oss-900b"}));
+    world.pi(["-p", "hi"]).run().success();
+    assert_eq!(world.model().last().model(), "openai/gpt-oss-900b");
 }

@@ -74,9 +74,11 @@ impl Provider {
         self.extension.as_deref().map(|extension| &extension.code)
     }
 
-    /// Every address at which a layer says it is served.
+    /// Every address at which its models are served.
     pub fn base_urls(&self) -> impl Iterator<Item = &str> {
-        let routes = self.builtin.iter().flat_map(|builtin| builtin.routes).map(|route| route.base_url);
+        let is_moved = self.layers().any(|layer| layer.base_url.is_some());
+        let routes = self.builtin.iter().filter(move |_| !is_moved).flat_map(|builtin| builtin.routes);
+        let routes = routes.map(|route| route.base_url);
         routes.chain(self.layers().flat_map(ProviderConfig::base_urls))
     }
 
@@ -199,6 +201,12 @@ impl Provider {
         }
         for changes in definition.into_iter().chain(self.changes_to(id)) {
             merge(&mut fields, &changes.fields);
+        }
+        // JavaScript, and so pi, can't tell 32000.0 from 32000.
+        for limit in ["contextWindow", "maxTokens"] {
+            if let Some(tokens) = fields.get_mut(limit).filter(|tokens| tokens.is_f64()) {
+                *tokens = (tokens.as_f64().unwrap_or(0.0) as u64).into();
+            }
         }
         let in_model = |problem: String| format!("in the model \"{id}\", {problem}");
         let model: Model = serde_path_to_error::deserialize(Value::Object(fields))

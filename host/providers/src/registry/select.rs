@@ -148,16 +148,25 @@ impl Registry {
         if let Some(named) = in_named_provider.filter(|_| !matches.iter().any(is_ready)) {
             return vec![named];
         }
-        if matches.is_empty() {
+        let is_loose = matches.is_empty();
+        if is_loose {
             matches.extend(providers.iter().filter_map(|provider| best(loose(provider, text))));
         }
         if matches.iter().any(is_ready) {
             matches.retain(is_ready);
+        } else if let Some(&maker) = matches.iter().find(|found| is_loose && is_makers_id(found)) {
+            // With no credentials to go by, a reseller is the less likely place. Makers are listed first.
+            return vec![maker];
         }
         let chosen = best(matches.iter().copied()).map(|listing| listing.id);
         matches.retain(|listing| chosen.is_some_and(|id| id.eq_ignore_ascii_case(listing.id)));
         matches
     }
+}
+
+/// Resellers put the maker's name before a model's id.
+fn is_makers_id(listing: &Listing) -> bool {
+    !listing.id.contains('/') && listing.provider.id != "amazon-bedrock"
 }
 
 fn split_level(pattern: &str) -> (&str, Option<ThinkingLevel>) {
@@ -193,7 +202,9 @@ fn loose<'a>(provider: &'a Provider, part: &str) -> impl Iterator<Item = Listing
 fn best<'a>(matches: impl Iterator<Item = Listing<'a>>) -> Option<Listing<'a>> {
     let is_dated =
         |id: &str| id.rsplit('-').next().is_some_and(|end| end.len() == 8 && end.parse::<u32>().is_ok());
-    matches.max_by_key(|listing| (std::cmp::Reverse(listing.rank), !is_dated(listing.id), listing.id))
+    // OpenRouter marks its moving aliases with `~`, which should not sort them above all else.
+    let order = |id: &str| id.trim_start_matches('~').to_lowercase();
+    matches.max_by_key(|listing| (std::cmp::Reverse(listing.rank), !is_dated(listing.id), order(listing.id)))
 }
 
 fn glob_matches<'a>(pattern: &str, providers: &'a [Arc<Provider>]) -> Vec<Listing<'a>> {
