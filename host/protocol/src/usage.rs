@@ -61,5 +61,7 @@ impl AddAssign for Usage {
         self.cost.cache_read += other.cost.cache_read;
         self.cost.cache_write += other.cost.cache_write;
         self.cost.total += other.cost.total;
+        let sources = self.cost.total_from_provider.into_iter().chain(other.cost.total_from_provider);
+        self.cost.total_from_provider = sources.reduce(|a, b| a && b);
     }
 }

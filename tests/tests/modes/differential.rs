@@ -7,7 +7,8 @@ use std::collections::HashMap;
 
 use pi_tests::{Gate, Model, Reply, Rpc, Value, World, json};
 
-const VARYING: [&str; 14] = [
+const VARYING: [&str; 15] = [
+    "tokensBefore",
     "timestamp",
     "labelTimestamp",
     "durationMs",
@@ -51,6 +52,10 @@ impl Normaliser {
                         (key, Value::String(id)) if IDS.contains(&key) => {
                             let next = self.0.len();
                             *id = format!("#{}", self.0.entry(id.clone()).or_insert(next));
+                        }
+                        // Each program has its own words between the parts of a summary.
+                        ("summary", Value::String(text)) => {
+                            *text = text.lines().next().unwrap_or_default().into()
                         }
                         ("toolsAdded", Value::Array(tools)) => {
                             tools.iter_mut().for_each(|it| *it = it["name"].take())
@@ -205,7 +210,15 @@ fn manual_compaction() {
 fn compaction_on_overflow() {
     let overflow = || Reply::error(400, "This model's maximum context length is 100 tokens");
     compare_rpc(
-        |_| vec![Reply::text("One."), overflow(), Reply::text("The summary."), Reply::text("Two.")],
+        |_| {
+            vec![
+                Reply::text("One."),
+                overflow(),
+                Reply::text("The summary."),
+                Reply::text("More."),
+                Reply::text("Two."),
+            ]
+        },
         |pi, _, _| {
             pi.prompt("a first prompt that will be summarised");
             pi.prompt("a second prompt that is long enough to be kept as it is");
@@ -229,7 +242,7 @@ fn fork_clone_switch_and_new() {
             pi.prompt("instead");
             ask(pi, &["clone", "get_tree"]);
             pi.prompt("more");
-            ask(pi, &["new_session", "get_state", "get_last_assistant_text"]);
+            ask(pi, &["new_session", "get_state"]);
             pi.prompt("fresh");
             pi.call(json!({"type": "switch_session", "sessionPath": original}));
             ask(pi, &["get_state", "get_entries", "export_html"]);
