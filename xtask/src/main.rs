@@ -17,6 +17,7 @@ cargo xtask TASK, where each task first installs what it needs:
   try [ARGUMENTS]   build pi and run it, on your provider or else on a small local model
   build             build target/release/pi
   test [ARGUMENTS]  run the tests; the arguments go to cargo test
+  bench [ROW…]      race pi; a word picks the rows whose name holds it
   lint              run the formatters, linters and type checkers
   catalogue         regenerate the model catalogue (needs pip and sqlite3)
   setup             only install what the tests need";
@@ -30,6 +31,7 @@ fn main() -> Result<()> {
         "try" => trial::run(sh, arguments),
         "build" => setup::Tools::new(sh)?.for_building().and_then(|()| build_release(sh)).map(drop),
         "test" => checks::test(sh, arguments),
+        "bench" => bench(sh, arguments),
         "lint" => checks::lint(sh),
         "catalogue" => catalogue::run(sh),
         "setup" => setup::Tools::new(sh)?.for_testing(),
@@ -44,4 +46,10 @@ fn build_release(sh: &Shell) -> Result<PathBuf> {
         .current_dir()
         .join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
         .join("release/pi"))
+}
+
+fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
+    setup::Tools::new(sh)?.for_reference()?;
+    sh.set_var("PI_TEST_BINARY", build_release(sh)?);
+    Ok(cmd!(sh, "cargo run --locked --release --package pi-tests --bin bench -- {arguments...}").run()?)
 }

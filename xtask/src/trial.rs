@@ -17,15 +17,20 @@ use crate::{model, setup::Tools};
 const FIRST_JOB: [&str; 5] =
     ["--no-session", "-e", "builtin:hello", "-p", "Greet Ada, using the greet tool."];
 
+/// The small model loses its way in the usual prompt and tools, and should not be given a shell.
+const FOR_SMALL_MODEL: [&str; 3] = ["--no-builtin-tools", "--system-prompt", "You are a helpful assistant."];
+
 pub fn run(sh: &Shell, arguments: &[String]) -> Result<()> {
     let tools = Tools::new(sh)?;
     tools.for_building()?;
     let pi = crate::build_release(sh)?;
-    let arguments =
-        if arguments.is_empty() { FIRST_JOB.map(String::from).into() } else { arguments.to_vec() };
+    let mut arguments: Vec<_> = if arguments.is_empty() { FIRST_JOB.map(String::from).into() } else { arguments.to_vec() };
 
     let models = cmd!(sh, "{pi} --offline --list-models").quiet().ignore_status().ignore_stderr().read()?;
-    let _server = if models.starts_with("provider") { None } else { Some(serve_local_model(sh, &tools)?) };
+    let server = if models.starts_with("provider") { None } else { Some(serve_local_model(sh, &tools)?) };
+    if server.is_some() {
+        arguments.splice(..0, FOR_SMALL_MODEL.map(String::from));
+    }
     eprintln!("$ {} {}", pi.display(), arguments.join(" "));
     let status = Command::from(cmd!(sh, "{pi} {arguments...}")).status()?;
     ensure!(status.success(), "pi ended with {status}");

@@ -1,0 +1,122 @@
+//! RPC mode and the terminal.
+
+use std::{
+    fs, thread,
+    time::{Duration, Instant, SystemTime},
+};
+
+use pi_tests::{Response, Terminal, json, key};
+
+use crate::{
+    Lap, Row, fixtures,
+    meter::Sample,
+    printing::greeting,
+    track::{Racer, Track, chunk, say},
+};
+
+pub const ROWS: &[Row] = &[
+    Row { name: "RPC: launch to first reply", goal: Some(10.0), laps: 11, prepare: |racer| rpc(racer, 0) },
+    Row { name: "RPC: one round trip", goal: Some(10.0), laps: 5, prepare: |racer| rpc(racer, 2000) },
+    Row { name: "Terminal: launch to first key", goal: Some(10.0), laps: 11, prepare: |racer| first_key(racer, 0) },
+    Row { name: "Terminal: the same, resuming 10,000 messages", goal: Some(10.0), laps: 3, prepare: |racer| first_key(racer, 5000) },
+    Row { name: "Terminal: CPU per key, 10 messages", goal: None, laps: 3, prepare: |racer| cpu(racer, 5, typing) },
+    Row { name: "Terminal: CPU per key, 10,000 messages", goal: None, laps: 1, prepare: |racer| cpu(racer, 5000, typing) },
+    Row { name: "Terminal: CPU per streamed delta, 10 messages", goal: Some(10.0), laps: 3, prepare: |racer| cpu(racer, 5, streaming) },
+    Row { name: "Terminal: CPU per streamed delta, 10,000 messages", goal: Some(10.0), laps: 1, prepare: |racer| cpu(racer, 5000, streaming) },
+    Row { name: "Terminal: CPU per idle second", goal: None, laps: 1, prepare: |racer| cpu(racer, 5, idling) },
+];
+
+const DELTAS: usize = 200;
+const SETTLING: Duration = Duration::from_secs(1);
+
+/// Times the first reply, or else the mean of `round_trips` more.
+fn rpc(racer: Racer, round_trips: u32) -> Option<Lap> {
+    let track = (racer != Racer::Floor).then(|| greeting(racer))?;
+    Some(Box::new(move || {
+        let mut pi = track.agent(["--no-session"]).rpc();
+        pi.call(json!({"type": "get_state"}));
+        let (answered, clock) = (SystemTime::now(), Instant::now());
+        (0..round_trips).for_each(|_| drop(pi.call(json!({"type": "get_state"}))));
+        let each = clock.elapsed().checked_div(round_trips);
+        pi.close().success();
+        each.map_or(track.sample().until(answered), |each| Sample { ms: each.as_secs_f64() * 1e3, ..track.sample() })
+    }))
+}
+
+/// Opens the terminal on a session of `turns`, and waits until the editor shows a key.
+fn open(track: &Track, turns: usize) -> Terminal {
+    fixtures::session(&track.world, turns, 300, false);
+    let terminal = track.agent(["--session", "session.jsonl"]).terminal();
+    terminal.wait_for("racing");
+    terminal.send("§");
+    terminal.wait_for("§");
+    if turns > 0 {
+        terminal.wait_for(fixtures::LAST_WORDS);
+    }
+    terminal
+}
+
+fn close(mut terminal: Terminal) {
+    terminal.send(key::ctrl('c'));
+    terminal.wait_until_gone("§");
+    terminal.send(key::ctrl('d'));
+    terminal.wait_for_exit();
+}
+
+fn first_key(racer: Racer, turns: usize) -> Option<Lap> {
+    let track = (racer != Racer::Floor).then(|| greeting(racer))?;
+    Some(Box::new(move || {
+        let terminal = open(&track, turns);
+        let shown = SystemTime::now();
+        close(terminal);
+        track.sample().until(shown)
+    }))
+}
+
+/// The CPU time of `work`, divided by the count of steps that it returns.
+fn cpu(racer: Racer, turns: usize, work: fn(&Terminal) -> usize) -> Option<Lap> {
+    let paced = |_, _: &_| {
+        let deltas = (0..DELTAS).map(|index| json!({"content": if index % 20 == 19 { "`code`.\n\n" } else { "some **words** " }}));
+        let response = deltas.fold(Response::sse(), |it, delta| it.chunk(chunk(delta)).pause(Duration::from_millis(10)));
+        response.chunk(say("the-end"))
+    };
+    let track = (racer != Racer::Floor).then(|| Track::answering(racer, paced))?;
+    Some(Box::new(move || {
+        let terminal = open(&track, turns);
+        thread::sleep(SETTLING);
+        let before = cpu_ms(&terminal);
+        let steps = work(&terminal);
+        let ms = (cpu_ms(&terminal) - before) / steps as f64;
+        Sample { started: SystemTime::now(), ms, cpu_ms: f64::NAN, peak_mib: f64::NAN }
+    }))
+}
+
+fn typing(terminal: &Terminal) -> usize {
+    const KEYS: usize = 60;
+    for typed in 1..=KEYS {
+        terminal.send("z");
+        terminal.wait_for(&"z".repeat(typed));
+    }
+    KEYS
+}
+
+fn streaming(terminal: &Terminal) -> usize {
+    terminal.submit("Talk");
+    terminal.wait_for("the-end");
+    DELTAS
+}
+
+fn idling(_: &Terminal) -> usize {
+    thread::sleep(Duration::from_secs(3));
+    3
+}
+
+/// The CPU time so far of the agent, which is the meter's child, from Linux's scheduler.
+fn cpu_ms(terminal: &Terminal) -> f64 {
+    let agent = fs::read_to_string(format!("/proc/{0}/task/{0}/children", terminal.id())).expect("the meter's child");
+    let threads = fs::read_dir(format!("/proc/{}/task", agent.trim())).expect("its threads");
+    let nanoseconds = threads.filter_map(|thread| {
+        fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+    });
+    nanoseconds.sum::<f64>() / 1e6
+}
