@@ -49,6 +49,8 @@ impl Conversation {
         if *cwd != *self.loaded().cwd {
             let moved = self.move_to(&self.config().folders().with_cwd(cwd)).await;
             notices.extend(moved.err().map(Diagnostic::error));
+        } else {
+            self.shared.extensions.renew_scripts().await;
         }
         if self.with_log(|log| log.context().model.is_some()) {
             let scope = self.options.model.scope.clone();

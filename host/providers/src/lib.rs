@@ -23,6 +23,7 @@ pub use http::{Http, HttpError, HttpOptions};
 pub use pricing::price;
 pub use registry::{ExtensionLogin, LoginInfo, Needs, ProviderExtension, Registry};
 pub use wire::fault::classify;
+pub use wire::fault::sort_failure;
 
 /// The settings that shape requests.
 #[derive(Clone, Debug)]
@@ -57,6 +58,14 @@ pub enum Error {
     /// A file of the agent folder can't be read or written.
     #[error(transparent)]
     File(#[from] pi_files::Error),
+    /// A credential was asked for on behalf of an address that is not its provider's.
+    #[error("{origin} is not an origin of {provider}, so it gets no credential.")]
+    ForeignOrigin {
+        /// Where the request was going.
+        origin: String,
+        /// The provider's id.
+        provider: String,
+    },
     /// Anything else.
     #[error("{0}")]
     Other(String),

@@ -4,6 +4,7 @@ mod asking;
 mod commands;
 mod configured;
 mod ext;
+mod lifetime;
 
 use pi_tests::{World, component};
 

@@ -2,7 +2,7 @@
 
 use pi_protocol::{
     client::{CommandInfo, CommandSource},
-    extension::{FlagKind, Offer},
+    extension::{Fault, FlagKind, Offer},
     ui::Completion,
 };
 use serde_json::Value;
@@ -28,11 +28,14 @@ impl Extensions {
         let Some(typed) = text.strip_prefix('/') else { return false };
         let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
         let Some((member, command)) = self.index().commands.get(name).cloned() else { return false };
-        let _running = self.work.commands.enter();
+        let _running = member.commands.enter();
         let ran =
             async { member.guest()?.command(self.stage.lasting_call(), &command.name, arguments).await };
-        if let Err(fault) = ran.await {
-            member.report(&format!("command /{name}"), &fault);
+        match ran.await {
+            Ok(()) => {}
+            // It switched to another folder, which ended it. That switch is still under way.
+            Err(Fault::Cancelled) if !member.has_code() => self.stage.loaded().await,
+            Err(fault) => member.report(&format!("command /{name}"), &fault),
         }
         true
     }
@@ -55,7 +58,7 @@ impl Extensions {
         let Some((member, shortcut)) = self.index().shortcuts.get(&key.to_lowercase()).cloned() else {
             return;
         };
-        let _running = self.work.commands.enter();
+        let _running = member.commands.enter();
         if let Err(fault) =
             async { member.guest()?.shortcut(self.stage.lasting_call(), &shortcut.key).await }.await
         {

@@ -63,6 +63,8 @@ pub enum UserBash {
 impl Extensions {
     /// Asks the guards about a call, and returns the arguments to run it with.
     pub async fn guard_call(&self, call: &Call, tool: ToolUse) -> Result<Arc<Value>, Blocked> {
+        // Waiting could never end: the caller may be an extension that is starting.
+        self.check_guards_are_in_place()?;
         self.judge(&self.index(), call, tool, false).await
     }
 
@@ -109,6 +111,8 @@ impl Extensions {
             result: BashResult,
         }
 
+        cancel.run_until_cancelled(self.stage.loaded()).await;
+        self.check_guards_are_in_place()?;
         let (index, call) = (self.index(), self.stage.call(cancel));
         let tool = ToolUse {
             id: request.id.clone().unwrap_or_else(|| "user-bash".into()),
@@ -135,6 +139,11 @@ impl Extensions {
             }
         }
         Ok(UserBash::Run(command.to_owned()))
+    }
+
+    fn check_guards_are_in_place(&self) -> Result<(), Blocked> {
+        let reason = "No tool runs while extensions are loading or stopping, as one may be a guard.";
+        if self.stage.is_settled() { Ok(()) } else { Err(Blocked::because(reason)) }
     }
 
     /// Asks each guard in load order. After a rewrite, those that saw other arguments are asked again.

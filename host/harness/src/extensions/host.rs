@@ -208,13 +208,10 @@ impl ExtensionHost for Host {
 
     async fn credential(&self, provider: &str, url: &str) -> Result<Option<Vec<(String, String)>>> {
         let url = url.parse().map_err(Error::new)?;
-        self.extensions
-            .providers
-            .registry
-            .credential_headers(provider, &url)
-            .await
-            .map(Some)
-            .map_err(Error::new)
+        match self.extensions.providers.registry.credential_headers(provider, &url).await {
+            Err(pi_providers::Error::ForeignOrigin { .. }) => Ok(None),
+            headers => headers.map(Some).map_err(Error::new),
+        }
     }
 
     fn generate(&self, request: Generation, cancel: CancellationToken) -> Result<BoxStream<'static, Value>> {

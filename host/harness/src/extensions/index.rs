@@ -136,12 +136,12 @@ fn is_in_force(member: &Member, standing: &Standing, offer: &Offer) -> bool {
     match (standing, offer) {
         // A flag is valid on the command line whatever became of its extension.
         (_, Offer::Flag(_)) => true,
-        (Standing::Waiting | Standing::Declined, _) => false,
+        (Standing::Declined, _) => false,
         (_, Offer::Tool(_)) if fails_closed(offer) => holds(&pi_policy::Permission::Steer),
-        (Standing::Failed(_), Offer::Hook(hook)) => {
+        (Standing::Waiting | Standing::Failed(_), Offer::Hook(hook)) => {
             fails_closed(offer) && needs::of_hook(*hook).iter().all(holds)
         }
-        (Standing::Failed(_), _) => false,
+        (Standing::Waiting | Standing::Failed(_), _) => false,
         (Standing::Starting | Standing::Active, _) => true,
     }
 }

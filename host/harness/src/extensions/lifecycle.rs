@@ -18,6 +18,7 @@ use super::{
     loader::Loader,
     member::{Member, Standing, origin},
     needs::fails_closed,
+    stage::Phase,
 };
 
 impl Extensions {
@@ -79,7 +80,8 @@ impl Extensions {
             Err(error) => return report(format!("The extensions were not reloaded. {error}")),
         };
         let old = self.members();
-        self.stop().await;
+        self.stage.enter(Phase::Loading);
+        self.retire_all().await;
         self.stage.forget_reports();
         self.stage.load_with(settings);
         self.replace_members(sources, settings, &saved).await;
@@ -102,10 +104,29 @@ impl Extensions {
 
     /// Ends every extension, with its child agents and processes.
     pub async fn stop(&self) {
+        self.stage.enter(Phase::Stopped);
+        self.retire_all().await;
+    }
+
+    async fn retire_all(&self) {
         self.children.close_all().await;
         join_all(self.members().iter().map(|member| self.retire(member))).await;
         self.members.lock().clear();
         self.stage.touch();
+    }
+
+    /// Starts each script afresh for another session, as pi does: scripts keep their state in module variables.
+    /// One whose command is making the switch goes on as it is.
+    pub async fn renew_scripts(&self) {
+        for member in self.members() {
+            if member.modules.is_some() && member.standing() == Standing::Active && member.commands.is_zero()
+            {
+                member.stop().await;
+                if let Err(fault) = async { member.listener()?.start().await }.await {
+                    member.failed("start", &fault);
+                }
+            }
+        }
     }
 
     /// The extensions' flags, for `--help`.

@@ -14,7 +14,7 @@ use pi_protocol::{
 };
 use pi_script::Modules;
 
-use super::{clearance::Clearance, stage::Stage};
+use super::{clearance::Clearance, stage::Stage, work::Count};
 
 /// This many crashes in hooks and events within [`CRASH_WINDOW`] switch an extension off.
 const MAX_CRASHES: usize = 3;
@@ -23,7 +23,7 @@ const CRASH_WINDOW: Duration = Duration::from_secs(10 * 60);
 /// Whether an extension may run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Standing {
-    /// It has yet to be granted what it requires, or to be started.
+    /// It has yet to be granted what it requires, or to be started. Its guards refuse every call meanwhile.
     Waiting,
     /// It is registering its offers.
     Starting,
@@ -44,6 +44,8 @@ pub(super) struct Member {
     pub modules: Option<Modules>,
     pub eager: bool,
     pub stage: Arc<Stage>,
+    /// Its running commands and shortcuts.
+    pub commands: Count,
     state: Mutex<State>,
 }
 
@@ -78,7 +80,17 @@ impl Member {
             State { guest: None, offers, standing: Standing::Waiting, crashes: Vec::new(), called: false };
         let name = clearance.terms.subject.name.clone();
         let (info, origin) = (source.source_info.clone(), origin(source));
-        Self { name, info, origin, clearance, modules, eager, stage, state: Mutex::new(state) }
+        Self {
+            name,
+            info,
+            origin,
+            clearance,
+            modules,
+            eager,
+            stage,
+            commands: Count::default(),
+            state: Mutex::new(state),
+        }
     }
 
     /// The key of its grants.

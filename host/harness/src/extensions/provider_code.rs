@@ -16,7 +16,7 @@ use pi_protocol::{
     extension::{Call, Fault, Progress, ProviderRequest},
     json,
 };
-use pi_providers::ExtensionLogin;
+use pi_providers::{ExtensionLogin, sort_failure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -108,9 +108,9 @@ impl ProviderCode {
             }
             (_, Some(Ok(message) | Err(message))) => {
                 let why = message.error_message.clone().unwrap_or_else(|| "The provider failed.".into());
-                Reply::failed(finished(message, &pending, &request.model), Failure::Final, why)
+                Reply::failed(finished(message, &pending, &request.model), sort_failure(&why), why)
             }
-            (Some(Err(why)), None) => Reply::failed(pending, Failure::Final, why),
+            (Some(Err(why)), None) => Reply::failed(pending, sort_failure(&why), why),
             (Some(Ok(_)), None) => {
                 let why =
                     format!("Extension {} ended the reply with no done or error event.", self.member.name);

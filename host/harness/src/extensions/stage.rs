@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
     sync::{
         Arc, OnceLock, Weak,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
 };
 
@@ -19,6 +19,7 @@ use pi_protocol::{
 };
 use pi_sandbox::Sandbox;
 use serde_json::Value;
+use tokio::sync::watch;
 
 use super::{Core, Options, dialogs::Dialogs};
 use crate::opaque::Opaque;
@@ -40,8 +41,15 @@ pub(super) struct Stage {
     reported: Mutex<HashSet<String>>,
     /// Rises whenever an extension's offers, standing or grants change.
     revision: AtomicU64,
-    /// Whether the conversation has read the offers, and so must hear of a change.
-    settled: AtomicBool,
+    phase: watch::Sender<Phase>,
+}
+
+/// Only while they are settled is every guard in place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Loading,
+    Settled,
+    Stopped,
 }
 
 enum Held {
@@ -70,7 +78,7 @@ impl Stage {
             statuses: Mutex::default(),
             reported: Mutex::default(),
             revision: AtomicU64::new(0),
-            settled: AtomicBool::new(false),
+            phase: watch::Sender::new(Phase::Loading),
         }
     }
 
@@ -98,7 +106,7 @@ impl Stage {
             trusted: settings.trust().is_trusted(),
             settings: settings.json().clone(),
         };
-        self.settled.store(false, Ordering::Relaxed);
+        self.enter(Phase::Loading);
     }
 
     pub fn core(&self) -> Result<Arc<dyn Core>> {
@@ -222,14 +230,27 @@ impl Stage {
     /// Makes the index out of date, and has the conversation read the offers again. Hold no lock.
     pub fn offers_changed(&self) {
         self.touch();
-        if let (true, Ok(core)) = (self.settled.load(Ordering::Relaxed), self.core()) {
+        if let (true, Ok(core)) = (self.is_settled(), self.core()) {
             core.offers_changed();
         }
     }
 
+    pub fn is_settled(&self) -> bool {
+        *self.phase.borrow() == Phase::Settled
+    }
+
+    /// Waits until no loading is under way.
+    pub async fn loaded(&self) {
+        drop(self.phase.subscribe().wait_for(|&phase| phase != Phase::Loading).await);
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        self.phase.send_replace(phase);
+    }
+
     /// Ends the loading, during which changes are announced as one.
     pub fn settle(&self, any_loaded: bool) {
-        self.settled.store(true, Ordering::Relaxed);
+        self.enter(Phase::Settled);
         if any_loaded {
             self.offers_changed();
         }

@@ -16,7 +16,7 @@ const MAX_WAITING: usize = 1024;
 
 impl Extensions {
     pub(super) fn steer(&self, member: &Arc<Member>, request: Steering) -> Result<()> {
-        let (core, extensions) = (self.stage.core()?, self.me());
+        let (core, asker) = (self.stage.core()?, member.clone());
         match request {
             Steering::Message(message, delivery) => {
                 self.claim_type(member, &message.custom_type);
@@ -29,13 +29,13 @@ impl Extensions {
                 Ok(())
             }),
             Steering::ShutDown => self.later(member, "shutdown", async move {
-                extensions.work.commands.zero().await;
+                asker.commands.zero().await;
                 core.idle().await;
                 core.publish(Event::ShutdownRequested);
                 Ok(())
             }),
             Steering::Reload => self.later(member, "reload", async move {
-                extensions.work.commands.zero().await;
+                asker.commands.zero().await;
                 core.idle().await;
                 core.reload().await
             }),

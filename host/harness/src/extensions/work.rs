@@ -17,8 +17,6 @@ pub(super) struct Work {
     items: watch::Sender<IndexMap<String, Vec<WorkItem>>>,
     /// Requests to steer the conversation that have yet to be carried out.
     pub requests: Count,
-    /// Running commands and shortcuts.
-    pub commands: Count,
     /// Held by the request that is being carried out, so that they happen in order.
     pub turn: tokio::sync::Mutex<()>,
 }

@@ -144,10 +144,7 @@ impl Registry {
         let in_use = model.as_ref().and_then(|model| base_url(model, &access).ok());
         if !own_origins(&provider).chain(in_use.as_deref()).any(|own| is_origin_of(own, url)) {
             let origin = url.origin().ascii_serialization();
-            return Err(Error::Other(format!(
-                "{origin} is not an origin of {}, so it gets no credential.",
-                provider.id
-            )));
+            return Err(Error::ForeignOrigin { origin, provider: provider.id.clone() });
         }
         let api = model.and_then(|model| Api::named(&model.api).ok());
         Ok(access.headers(&provider.id, api.unwrap_or(Api::Completions)))

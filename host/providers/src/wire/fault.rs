@@ -212,6 +212,17 @@ pub fn classify(status: Option<u16>, detail: &str) -> Failure {
     }
 }
 
+/// Sorts an error that is known only by its message, as an extension's provider reports it. One that says
+/// nothing of its kind is final: it may be the extension's own fault.
+pub fn sort_failure(message: &str) -> Failure {
+    let status = message.split([' ', ':']).next().and_then(|word| word.parse().ok());
+    let passes = PASSING.iter().any(|phrase| message.to_lowercase().contains(phrase));
+    match classify(status.or((!passes).then_some(400)), message) {
+        Failure::Image => without_images(message),
+        failure => failure,
+    }
+}
+
 /// What a guessed `Failure::Image` means for a request that held no image.
 pub(crate) fn without_images(message: &str) -> Failure {
     if message.starts_with("413") || TOO_MANY_BYTES.iter().any(|phrase| message.contains(phrase)) {

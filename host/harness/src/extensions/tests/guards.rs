@@ -8,7 +8,7 @@ use pi_protocol::{
 };
 use serde_json::{Value, json};
 
-use super::{Fake, Rig};
+use super::{Fake, Options, Rig};
 use crate::extensions::{Blocked, ToolUse};
 
 fn tool(name: &str, arguments: Value) -> ToolUse {
@@ -107,6 +107,18 @@ async fn a_failed_reload_leaves_guards_and_replaced_tools_refusing() {
     }
     rig.extensions.reload(&[], &rig.settings).await;
     assert!(bash(&rig, "ls").await.is_ok());
+}
+
+#[tokio::test]
+async fn no_call_slips_through_before_the_guards_are_loaded() {
+    let rig = Rig::new(Options::default());
+    assert!(bash(&rig, "ls").await.unwrap_err().reason.contains("loading"));
+    let (request, cancel) =
+        (BashRequest { command: "ls".into(), ..BashRequest::default() }, CancellationToken::new());
+    let mut typed = Box::pin(rig.extensions.user_bash(&request, &cancel));
+    assert!(futures::poll!(&mut typed).is_pending());
+    rig.start(&[]).await.unwrap();
+    assert!(typed.await.is_ok() && bash(&rig, "ls").await.is_ok());
 }
 
 #[tokio::test]
