@@ -50,8 +50,8 @@ const EXPORTS: Record<string, (call: Call, ...parameters: never[]) => unknown> =
 
 async function answer(name: string, [first, ...rest]: unknown[]): Promise<unknown> {
   if (name === "start") return start(first as Maybe<Json>);
-  const { id, cwd } = first as { id: number; cwd: string };
-  const call = new Call(id, cwd);
+  const { id, cwd, agent } = first as { id: number; cwd: string; agent?: { id: string } };
+  const call = new Call(id, cwd, agent?.id);
   try {
     return await EXPORTS[name](call, ...(rest as never[]));
   } finally {

@@ -1,6 +1,6 @@
 //! The package that a script belongs to, and what its `package.json` declares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pi_policy::Request;
@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 
 use crate::Error;
 use crate::modules::read_source;
+use crate::scope::{installed, package_name};
 
 /// The folder whose files a script may import, with its manifest if it has one.
 #[derive(Debug, Clone)]
@@ -68,6 +69,26 @@ impl Package {
             }
         }
         Ok(Self { root: own_folder.to_owned(), name: None, permissions: Vec::new(), dependencies: None })
+    }
+
+    /// The folders of its installed dependencies, and of theirs. One that is linked from elsewhere is left out.
+    pub fn dependency_folders(&self) -> BTreeSet<PathBuf> {
+        let (mut folders, mut unvisited) = (BTreeSet::new(), vec![self.clone()]);
+        while let Some(package) = unvisited.pop() {
+            let names = package.dependencies.iter().flatten().filter(|name| package_name(name) == Some(name));
+            for root in names.filter_map(|name| installed(name, &package.root)) {
+                let is_installed =
+                    root.parent().is_some_and(|above| above.iter().any(|part| part == "node_modules"));
+                if is_installed
+                    && !folders.contains(&root)
+                    && let Ok(dependency) = Self::at(&root)
+                {
+                    unvisited.push(dependency);
+                    folders.insert(root);
+                }
+            }
+        }
+        folders
     }
 
     /// The package whose `package.json` is in `root`.

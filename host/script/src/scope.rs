@@ -43,10 +43,7 @@ impl Scope {
     /// Opens the package that `specifier` names, as installed for the folder `from`, if it is a dependency.
     pub(crate) fn admit_dependency(&mut self, specifier: &str, from: &Path) {
         let Some(name) = package_name(specifier) else { return };
-        let installed = from.ancestors().find_map(|folder| {
-            folder.join("node_modules").join(name).canonicalize().ok().filter(|root| root.is_dir())
-        });
-        let Some(root) = installed.filter(|root| !self.roots.contains(root)) else { return };
+        let Some(root) = installed(name, from).filter(|root| !self.roots.contains(root)) else { return };
         if !(self.takes_any_name || self.listed.contains(name) || self.contains(&root)) {
             return;
         }
@@ -57,6 +54,13 @@ impl Scope {
             self.roots.insert(root);
         }
     }
+}
+
+/// The real path of the package `name`, as the folder `from` finds it.
+pub(crate) fn installed(name: &str, from: &Path) -> Option<PathBuf> {
+    let found =
+        from.ancestors().map(|folder| folder.join("node_modules").join(name)).find(|root| root.is_dir());
+    found?.canonicalize().ok()
 }
 
 /// The package in a bare specifier: `a` of `a/b`, and `@a/b` of `@a/b/c`.

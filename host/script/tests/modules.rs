@@ -94,6 +94,7 @@ fn imports_stay_inside_the_package_and_its_dependencies() {
         let result = tree.resolve(&modules, specifier, ImportKind::Import);
         assert!(matches!(result, Err(Error::Outside { .. })), "{specifier}: {result:?}");
     }
+    assert_eq!(Vec::from_iter(modules.package().dependency_folders()), [tree.root.join("node_modules/dep")]);
     assert!(matches!(modules.load(&secret), Err(Error::Outside { .. })));
 }
 

@@ -2,6 +2,7 @@
 
 mod examples;
 mod faults;
+mod models;
 mod modules;
 mod node;
 mod permissions;

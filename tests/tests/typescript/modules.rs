@@ -79,7 +79,8 @@ fn a_package_from_npm_runs_with_its_dependency_and_no_node() {
     registry.publish([("package.json", manifest.to_string()), ("main.ts", main)]);
     registry.publish([
         ("package.json", r#"{"name": "word", "version": "1.2.0"}"#),
-        ("index.js", "module.exports = 'installed';"),
+        ("word.txt", "installed"),
+        ("index.js", "module.exports = require('fs').readFileSync(__dirname + '/word.txt', 'utf8');"),
     ]);
     world.set_env("PATH", world.root().join("nothing"));
     world.pi(["install", "npm:kit", "--grant"]).run().success();

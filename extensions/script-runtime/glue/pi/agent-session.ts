@@ -6,40 +6,14 @@ import { guarded, report } from "../errors.ts";
 import { facts, type Handle, host, type Maybe, type Pending, toJson } from "../host.ts";
 import { mostlyUnavailable, unavailable } from "../unavailable.ts";
 import { jobsDone } from "../web/timers.ts";
+import type { ChildExtensions } from "./child-extensions.ts";
+import { DefaultResourceLoader } from "./child-setup.ts";
 import { ReplyBuilder } from "./replies.ts";
 import type { Loose } from "./subscriptions.ts";
-import { tools as ownTools, registerTool } from "./tools.ts";
+import { childTools, registerTool } from "./tools.ts";
 import { contentText } from "./transcript.ts";
 
-/** Keeps the choices that a child agent can follow; the host does the loading. */
-export class DefaultResourceLoader {
-  constructor(readonly options: Loose = {}) {}
-
-  async reload(): Promise<void> {}
-
-  getSystemPrompt(): Maybe<string> {
-    const { systemPrompt, systemPromptOverride } = this.options;
-    return systemPromptOverride ? systemPromptOverride(systemPrompt) : systemPrompt;
-  }
-
-  getAppendSystemPrompt(): string[] {
-    const given = [this.options.appendSystemPrompt ?? []].flat();
-    return this.options.appendSystemPromptOverride?.(given) ?? given;
-  }
-
-  getExtensions = () => ({ extensions: [], errors: [] });
-  getSkills = () => ({ skills: JSON.parse(host.registry.skills()), diagnostics: [] });
-}
-
-/** The host keeps a child's session itself, so these only say whether to resume one. */
-const childSession = (resume?: string) =>
-  mostlyUnavailable("SessionManager", { resume, getSessionFile: () => resume });
-
-export const SessionManager = Object.assign(unavailable("SessionManager"), {
-  inMemory: () => childSession(),
-  create: () => childSession(),
-  open: childSession,
-});
+const allTools = (): { name: string }[] => JSON.parse(host.registry.allTools());
 
 export class AgentSession {
   readonly #handle: Handle;
@@ -47,14 +21,40 @@ export class AgentSession {
   #waiting: Maybe<Pending<unknown>>;
   #runEnded = Promise.withResolvers<void>();
 
-  constructor(handle: Handle) {
+  #activeTools: string[];
+  #isGuarded = false;
+  /** Set once it is disposed of, as scripts read its results afterwards. */
+  #last: Maybe<{ state: Loose; messages: AgentMessage[] }>;
+  readonly sessionId: string;
+  sessionName: Maybe<string>;
+  readonly agent;
+
+  constructor(
+    handle: Handle,
+    readonly extensionRunner: ChildExtensions,
+    private readonly tools: string[],
+    readonly thinkingLevel: Maybe<string>,
+  ) {
     this.#handle = handle;
+    this.#activeTools = tools;
+    this.sessionId = this.#state.id;
+    const session = this;
+    this.agent = {
+      get state() {
+        return session.state;
+      },
+      abort: () => this.abort(),
+      waitForIdle: () => this.waitForIdle(),
+      beforeToolCall: undefined as Maybe<(context: Loose) => unknown>,
+    };
+    extensionRunner.child = this;
+    childTools.set(this.sessionId, extensionRunner.tools);
     this.#relay().catch(report);
   }
 
   async #relay(): Promise<void> {
     let reply = new ReplyBuilder();
-    for (;;) {
+    while (!this.#last) {
       const next = host.agent.nextEvent(this.#handle);
       this.#waiting = next;
       const json = await next;
@@ -67,16 +67,13 @@ export class AgentSession {
           message: reply.message,
         });
       for (const listener of [...this.#listeners]) guarded(() => listener(event));
+      await this.extensionRunner.emit(event);
       if (event.type === "agent_settled") this.#runEnded.resolve();
     }
   }
 
   get #state(): Loose {
-    return JSON.parse(host.agent.state(this.#handle));
-  }
-
-  get sessionId(): string {
-    return this.#state.id;
+    return this.#last?.state ?? JSON.parse(host.agent.state(this.#handle));
   }
 
   get sessionFile(): Maybe<string> {
@@ -92,15 +89,55 @@ export class AgentSession {
   }
 
   get messages(): AgentMessage[] {
-    return JSON.parse(host.agent.messages(this.#handle));
+    return this.#last?.messages ?? JSON.parse(host.agent.messages(this.#handle));
   }
 
   get state() {
     return { messages: this.messages, model: this.model, isStreaming: this.isStreaming };
   }
 
-  get agent() {
-    return { state: this.state, abort: () => this.abort(), waitForIdle: () => this.waitForIdle() };
+  get sessionManager() {
+    return mostlyUnavailable("session.sessionManager", {
+      getSessionId: () => this.sessionId,
+      getSessionFile: () => this.sessionFile,
+    });
+  }
+
+  getSessionStats(): Loose {
+    const { tokens, cost, sessionFile } = this.#state;
+    return { sessionId: this.sessionId, sessionFile, tokens, cost };
+  }
+
+  setSessionName(name: string): void {
+    this.sessionName = name;
+  }
+
+  getAllTools(): { name: string }[] {
+    return allTools().filter(({ name }) => this.tools.includes(name));
+  }
+
+  getActiveToolNames(): string[] {
+    return [...this.#activeTools];
+  }
+
+  /** The model is still offered the others, and its calls of them are refused. */
+  setActiveToolsByName(names: string[]): void {
+    this.#activeTools = this.tools.filter((name) => names.includes(name));
+    this.#guardIfNeeded();
+  }
+
+  #guardIfNeeded(): void {
+    if (this.#isGuarded || (!this.agent.beforeToolCall && this.#activeTools.length === this.tools.length))
+      return;
+    this.extensionRunner.on("tool_call", ({ toolCallId: id, toolName: name, input }) =>
+      this.#activeTools.includes(name)
+        ? this.agent.beforeToolCall?.({
+            toolCall: { type: "toolCall", id, name, arguments: input },
+            args: input,
+          })
+        : { block: true, reason: `This agent may not use ${name}` },
+    );
+    this.#isGuarded = true;
   }
 
   subscribe(listener: (event: Loose) => void): () => void {
@@ -109,6 +146,7 @@ export class AgentSession {
   }
 
   async prompt(text: string): Promise<void> {
+    this.#guardIfNeeded();
     this.#runEnded = Promise.withResolvers();
     await host.agent.prompt(this.#handle, text);
     // Listeners have the run's last event before its prompt resolves.
@@ -129,11 +167,12 @@ export class AgentSession {
   }
 
   async abort(): Promise<void> {
-    host.agent.abort(this.#handle);
+    if (!this.#last) host.agent.abort(this.#handle);
   }
 
-  /** The host's guards and tools cover the child from its start. */
-  async bindExtensions(): Promise<void> {}
+  async bindExtensions(): Promise<void> {
+    await this.extensionRunner.emit({ type: "session_start", reason: "startup" });
+  }
 
   getLastAssistantText(): Maybe<string> {
     const last = this.messages.findLast((message) => message.role === "assistant");
@@ -141,7 +180,11 @@ export class AgentSession {
   }
 
   dispose(): void {
+    if (this.#last) return;
+    this.#last = { state: this.#state, messages: this.messages };
     this.#waiting?.cancel();
+    this.extensionRunner.close();
+    childTools.delete(this.sessionId);
     this.#runEnded.resolve();
     host.resources.release(this.#handle);
   }
@@ -162,26 +205,44 @@ export async function createAgentSession(options: CreateAgentSessionOptions = {}
     model,
     thinkingLevel,
     noTools,
-    excludeTools,
-    customTools = [],
+    excludeTools = [],
     resourceLoader,
     sessionManager,
   } = options;
-  for (const tool of customTools)
-    if (!ownTools.has(tool.name)) registerTool({ ...tool, defaultActive: false });
-  const nameOf = (tool: string | { name: string }) => (typeof tool === "string" ? tool : tool.name);
-  const inherited = noTools ? [] : customTools.length > 0 ? host.registry.activeTools() : undefined;
-  const loading: Loose = resourceLoader instanceof DefaultResourceLoader ? resourceLoader.options : {};
+  const loader =
+    resourceLoader instanceof DefaultResourceLoader ? resourceLoader : new DefaultResourceLoader();
+  const { extensions } = loader;
+  for (const tool of options.customTools ?? []) extensions.tools.set(tool.name, tool);
+  // A child can call only what the host knows. The user's own agent isn't offered these.
+  const known = new Set(allTools().map(({ name }) => name));
+  for (const tool of extensions.tools.values())
+    if (!known.has(tool.name)) registerTool({ ...tool, defaultActive: false });
+
+  const usual = [
+    ...(noTools ? [] : host.registry.activeTools()),
+    ...(noTools === "all" ? [] : extensions.tools.keys()),
+  ];
+  // Older scripts list the tools themselves.
+  const wanted = (options.tools ?? usual).map((tool: string | { name: string }) =>
+    typeof tool === "string" ? tool : tool.name,
+  );
+  const tools = [...new Set(wanted)].filter(
+    (name) => (known.has(name) || extensions.tools.has(name)) && !excludeTools.includes(name),
+  );
   const child = {
-    ...{ cwd, thinkingLevel, excludeTools, events: true },
+    ...{ cwd, thinkingLevel, tools, events: true },
     model: model && `${model.provider}/${model.id}`,
-    tools: (options.tools ?? (inherited && [...inherited, ...customTools]))?.map(nameOf),
     systemPrompt: resourceLoader?.getSystemPrompt(),
     appendSystemPrompt: resourceLoader?.getAppendSystemPrompt().join("\n\n") || undefined,
-    inheritProjectContext: !loading.noContextFiles,
-    inheritSkills: !loading.noSkills,
+    inheritProjectContext: !loader.options.noContextFiles,
+    inheritSkills: !loader.options.noSkills,
     resume: sessionManager && Reflect.get(sessionManager, "resume"),
   };
-  const session = new AgentSession(await host.agents.spawn(undefined, toJson(child)));
-  return { session, extensionsResult: { extensions: [], errors: [] } };
+  const session = new AgentSession(
+    await host.agents.spawn(undefined, toJson(child)),
+    extensions,
+    tools,
+    thinkingLevel,
+  );
+  return { session, extensionsResult: loader.getExtensions() };
 }

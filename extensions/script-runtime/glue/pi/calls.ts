@@ -10,6 +10,8 @@ export class Call {
   constructor(
     public id: Maybe<number> = undefined,
     readonly cwd = facts.cwd,
+    /** The id of the child agent that the call is for. */
+    readonly agent: Maybe<string> = undefined,
   ) {}
 
   /** Made at first use, as it costs a wait in the host. */

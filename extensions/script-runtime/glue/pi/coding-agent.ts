@@ -6,6 +6,7 @@ import { lacking, mostlyUnavailable, unavailable } from "../unavailable.ts";
 import * as agentSession from "./agent-session.ts";
 import { builtInTools } from "./built-in-tools.ts";
 import { createEventBus } from "./bus.ts";
+import * as childSetup from "./child-setup.ts";
 import * as components from "./components.ts";
 import { CustomEditor } from "./editor.ts";
 import { keyHint, keyText, rawKeyHint } from "./keys.ts";
@@ -23,7 +24,7 @@ const HELPERS = `truncateHead truncateTail formatSize parseFrontmatter convertTo
 const LACKING = `main parseArgs InteractiveMode RpcClient runPrintMode runRpcMode AgentSessionRuntime ExtensionRunner
   createAgentSessionFromServices createAgentSessionRuntime createAgentSessionServices createExtensionRuntime
   discoverAndLoadExtensions wrapRegisteredTool wrapRegisteredTools DefaultPackageManager ProjectTrustStore
-  loadProjectContextFiles loadSkills loadSkillsFromDir resolveCliModel resolveModelScopeWithDiagnostics
+  loadProjectContextFiles loadSkills loadSkillsFromDir resolveModelScopeWithDiagnostics
   compact generateSummary generateSummaryWithUsage generateBranchSummary findCutPoint findTurnStartIndex
   collectEntriesForBranchSummary prepareBranchEntries migrateSessionEntries generateUnifiedPatch parseSkillBlock
   createCodemodeExtension createMcpExtension createToolSearchExtension createPowerShellTool createPowerShellToolDefinition
@@ -88,6 +89,7 @@ export const codingAgent = {
   ...lacking("pi-coding-agent", LACKING),
   ...Object.fromEntries([...helpers, ...resultTests]),
   ...agentSession,
+  ...childSetup,
   ...builtInTools,
   ...components,
   ...{

@@ -16,9 +16,14 @@ import { createUi } from "./ui.ts";
 
 const systemPrompt = () => JSON.parse(host.session.systemPrompt());
 
+const CALL = Symbol("call");
+
+export const callOf = (ctx: unknown): Call | undefined => Reflect.get(ctx as object, CALL);
+
 export function createContext(call: Call): ExtensionContext {
   let ui: ExtensionContext["ui"] | undefined;
   return {
+    ...{ [CALL]: call },
     get ui() {
       ui ??= createUi(call);
       return ui;

@@ -13,6 +13,9 @@ export const tools = new Map<string, ToolDefinition>();
 const commands = new Map<string, Command>();
 const shortcuts = new Map<string, Shortcut>();
 
+/** The tools of child agents, by agent id. Two children may each have their own tool of one name. */
+export const childTools = new Map<string | undefined, Map<string, ToolDefinition>>();
+
 /** The running calls of the script's tools, by tool call id. */
 export const running = new Map<string, Call>();
 
@@ -73,7 +76,7 @@ export async function execute(
   running.set(toolCallId, call);
   try {
     return toOutput(
-      await find(tools, name).execute(
+      await (childTools.get(call.agent)?.get(name) ?? find(tools, name)).execute(
         toolCallId,
         JSON.parse(parameters),
         call.signal,

@@ -119,6 +119,11 @@ impl<'a> Loader<'a> {
         let readable = folders.package.as_deref().into_iter().chain(modules.as_ref().map(Modules::entry));
         let mut own = vec![(folders.data.clone(), Access::Write), (folders.temp.clone(), Access::Write)];
         own.extend(readable.map(|root| (root.to_owned(), Access::Read)));
+        // Libraries read data files of their own.
+        let packaged = modules.iter().filter(|_| source.package.is_some());
+        own.extend(
+            packaged.flat_map(|it| it.package().dependency_folders()).map(|root| (root, Access::Read)),
+        );
 
         let terms = Terms { is_script: modules.is_some(), requests, own, ..self.bare_terms(source, &name) };
         let stage = &self.extensions.stage;

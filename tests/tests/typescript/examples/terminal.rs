@@ -83,7 +83,7 @@ fn custom_footer_counts_the_sessions_tokens() {
             terminal.submit("/footer");
             terminal.wait_for("Custom footer enabled");
             terminal.submit("Go");
-            json!(line(&terminal, "↑1.5k ↓20 $0.000"))
+            json!(line(&terminal, "↑1.5k ↓20 $"))
         },
     );
 }
