@@ -8,7 +8,7 @@ use std::{
 
 pub const COMMAND: &str = "--floor";
 
-const END_OF_BODY: &[u8] = b"\r\n0\r\n\r\n";
+const END_OF_BODY: &[u8] = b"[DONE]\n\n";
 
 /// Takes a file to read, the server's port, the size of the output, and the size of each request.
 pub fn run(arguments: &[String]) -> io::Result<()> {
@@ -20,7 +20,8 @@ pub fn run(arguments: &[String]) -> io::Result<()> {
     let mut server = TcpStream::connect(("127.0.0.1", numbers[0] as u16))?;
     server.set_nodelay(true)?;
     for &size in &numbers[2..] {
-        let mut request = format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {size}\r\n\r\n").into_bytes();
+        let mut request =
+            format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {size}\r\n\r\n").into_bytes();
         request.resize(request.len() + size, b' ');
         server.write_all(&request)?;
         let mut tail = Vec::new();
