@@ -79,6 +79,11 @@ impl Calls {
         })
     }
 
+    /// Whether a call is still waiting for the guest to take it.
+    pub(super) fn is_queued(&self, id: u64) -> bool {
+        self.table.lock().entries.get(&id).is_some_and(|entry| !entry.begun)
+    }
+
     pub(super) fn remove(&self, id: u64) {
         if let Some(entry) = self.table.lock().entries.remove(&id) {
             entry.ended.cancel();
@@ -136,7 +141,7 @@ impl Calls {
         for entry in self.table.lock().entries.values_mut() {
             let (limit, exceeded) = match entry.kind {
                 Kind::Hook if !excused => (limits::HOOK_TIME, Exceeded::Time),
-                Kind::Work | Kind::Tool(_) if entry.call.cancel.is_cancelled() => {
+                Kind::Work | Kind::Tool(_) if entry.begun && entry.call.cancel.is_cancelled() => {
                     (limits::CANCEL_GRACE, Exceeded::Cancellation)
                 }
                 _ => continue,
@@ -172,10 +177,19 @@ mod tests {
     #[test]
     fn a_tool_has_no_limit_until_it_is_cancelled() {
         let (calls, call) = (Calls::default(), Call::new(Path::new("/")));
-        calls.add(call.clone(), Kind::Work);
+        assert!(calls.begin(calls.add(call.clone(), Kind::Work).unwrap()));
         assert_eq!(watch_for(&calls, 100 * limits::HOOK_TIME, false), Ok(()));
         call.cancel.cancel();
         assert_eq!(watch_for(&calls, limits::CANCEL_GRACE, true), Ok(()));
         assert_eq!(calls.watch(true), Err(Exceeded::Cancellation));
+    }
+
+    #[test]
+    fn a_tool_that_is_cancelled_in_the_queue_never_begins_and_harms_nothing() {
+        let (calls, call) = (Calls::default(), Call::new(Path::new("/")));
+        let id = calls.add(call.clone(), Kind::Work).unwrap();
+        call.cancel.cancel();
+        assert_eq!(watch_for(&calls, 100 * limits::CANCEL_GRACE, false), Ok(()));
+        assert!(!calls.begin(id));
     }
 }

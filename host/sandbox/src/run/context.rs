@@ -116,7 +116,7 @@ impl Context {
         Ok(())
     }
 
-    fn refuse(&self, refusal: &Refusal) -> Error {
+    pub fn refuse(&self, refusal: &Refusal) -> Error {
         self.link.setup.gate.refused(refusal);
         self.link.log_once(Kind::Refused, refusal.to_string());
         Error::denied(refusal.to_string())

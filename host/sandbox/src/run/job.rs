@@ -79,7 +79,7 @@ impl<P: Params, A: Answer> Job for Request<P, A> {
 }
 
 impl Context {
-    /// Queues a call. If the instance ends first, `reply` is dropped.
+    /// Queues a call and returns its id. If the instance ends first, `reply` is dropped.
     pub(super) fn submit<P: Params, A: Answer>(
         &self,
         export: &'static str,
@@ -87,13 +87,13 @@ impl Context {
         call: Call,
         params: impl FnOnce(types::Call) -> P,
         reply: Option<oneshot::Sender<Result<A, Fault>>>,
-    ) -> Result<(), Fault> {
+    ) -> Result<u64, Fault> {
         let identity = convert::call(0, &call);
         let full = || Fault::Error(format!("it has {} calls and events pending", limits::PENDING_CALLS));
         let id = self.calls.add(call, kind).ok_or_else(full)?;
         let params = params(types::Call { id, ..identity });
         let _ = self.mailbox.send(Box::new(Request { id, export, params, reply }));
-        Ok(())
+        Ok(id)
     }
 
     /// Queues an event that nobody waits for.

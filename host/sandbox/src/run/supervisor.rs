@@ -168,15 +168,27 @@ async fn call_on<P: Params, A: Answer>(
     let (cancel, is_work) = (call.cancel.child_token(), kind.is_work());
     let (reply, answer) = oneshot::channel();
     let _listening = Listening::to(instance);
-    instance.context.submit(export, kind, Call { cancel: cancel.clone(), ..call }, params, Some(reply))?;
+    let id = instance.context.submit(
+        export,
+        kind,
+        Call { cancel: cancel.clone(), ..call },
+        params,
+        Some(reply),
+    )?;
 
+    let given_up = async {
+        cancel.cancelled().await;
+        // A tool that has begun is waited for, as it may have a partial result; its grace period is short.
+        if is_work && !instance.context.calls.is_queued(id) {
+            std::future::pending().await
+        }
+    };
     let if_dropped = cancel.clone().drop_guard();
     let answer = tokio::select! {
         biased;
         Ok(answer) = answer => answer,
         fault = instance.outcome() => Err(fault),
-        // A cancelled tool is waited for, as it may have a partial result; its grace period is short.
-        () = cancel.cancelled(), if !is_work => Err(Fault::Cancelled),
+        () = given_up => Err(Fault::Cancelled),
     };
     if_dropped.disarm();
     answer

@@ -22,6 +22,9 @@ use crate::{
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4_096;
 
+const PROGRAM_FOLDERS: &[&str] =
+    &["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/opt/homebrew/bin"];
+
 /// Passing through a folder needs no right to list it.
 #[cfg(target_os = "linux")]
 const PASS_THROUGH: OFlags = OFlags::PATH;
@@ -31,7 +34,7 @@ const PASS_THROUGH: OFlags = OFlags::RDONLY;
 /// What a path is wanted for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Use {
-    /// Learning what it is. That is free for the folders above a granted tree or the working folder.
+    /// Learning what it is. That is free for programs, and for the folders above a granted tree or the project.
     Inspect,
     Read,
     Write,
@@ -98,13 +101,14 @@ impl Place {
             return Err(Error::invalid(format!("a path is longer than {MAX_PATH_BYTES} bytes")));
         }
         create_own_folder(context, path);
+        let is_program = purpose == Use::Inspect && is_in_program_folder(path);
         let path = match (last, path.parent(), path.file_name()) {
             (Last::Keep, Some(parent), Some(name)) => real_path(parent).join(name),
             _ => real_path(path),
         };
         let policy = context.policy();
         let action = match purpose {
-            Use::Inspect if may_inspect(&policy, &path) => None,
+            Use::Inspect if is_program || may_inspect(&policy, &path) => None,
             Use::CreateFolder if policy.leads_to_tree(&path, Access::Write) => None,
             Use::Inspect | Use::Read => Some(Action::Read(&path)),
             Use::Write | Use::CreateFolder => Some(Action::Write(&path)),
@@ -173,6 +177,13 @@ pub(super) fn may_inspect(policy: &Policy, path: &Path) -> bool {
     policy.allows(&Action::Read(path))
         || policy.leads_to_tree(path, Access::Read)
         || real_path(&policy.places().project).starts_with(path)
+}
+
+/// Looking for a program is how an extension finds out what to ask for, so that needs no grant.
+fn is_in_program_folder(path: &Path) -> bool {
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let mut folders = std::env::split_paths(&search_path).chain(PROGRAM_FOLDERS.iter().map(PathBuf::from));
+    path.file_name().is_some() && folders.any(|folder| path.parent() == Some(&folder))
 }
 
 /// An extension's data and temporary folders come into being when it first names something in them.

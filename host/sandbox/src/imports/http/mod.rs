@@ -7,10 +7,10 @@ use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
 pub use client::HttpBuilder;
 pub(crate) use client::HttpClients;
-use pi_policy::Action;
+use pi_policy::{Action, Cause, Refusal};
 use pi_protocol::CancellationToken;
 use tokio::sync::Mutex;
-use url::Url;
+use url::{Host, Url};
 use wasmtime::component::Resource;
 
 use self::exchange::Exchange;
@@ -48,7 +48,16 @@ pub(super) fn parse_url(text: &str) -> Result<Url> {
 /// addresses, so the grant has to be one that reaches any: one that names the host.
 pub(super) async fn authorize_server(context: &Context, url: &str) -> Result<()> {
     let url = parse_url(url)?;
-    context.authorize(&Action::Connect(&url, Ipv4Addr::UNSPECIFIED.into())).await
+    context.authorize(&Action::Net(&url)).await?;
+    let policy = context.policy();
+    match policy.check(&Action::Connect(&url, Ipv4Addr::LOCALHOST.into())) {
+        Err(refusal) if policy.allows(&Action::Net(&url)) => {
+            let action = format!("call a model at {} under a wildcard", url.origin().ascii_serialization());
+            Err(context.refuse(&Refusal { action, cause: Cause::NotGranted, ..refusal }))
+        }
+        // Either a grant names the host, or the user has just allowed it by name.
+        _ => Ok(()),
+    }
 }
 
 fn timed_out(url: &Url, after: Duration) -> Error {
@@ -80,6 +89,18 @@ impl<T> http::HostWithStore<T> for WithStore {
             body: Arc::new(Body { url: stream.url().clone(), stream: Mutex::new(stream), timeout, cancel }),
         };
         with(store, |imports| imports.hold(response))
+    }
+
+    async fn lookup(store: &Access<T>, host: String) -> Result<Vec<String>> {
+        let context = context(store);
+        let _turn = context.take_turn()?;
+        let host =
+            Host::parse(&host).map_err(|_| Error::invalid(format!("{host:?} is not a host's name")))?;
+        context.authorize_as(Wait::Outside, &Action::Net(&parse_url(&format!("https://{host}"))?)).await?;
+        let found = context.waiting(Wait::Outside, tokio::net::lookup_host(format!("{host}:0"))).await;
+        let found = found
+            .map_err(|error| Error::new(ErrorKind::NotFound, format!("could not find {host}: {error}")))?;
+        Ok(found.map(|address| address.ip().to_string()).collect())
     }
 }
 
