@@ -88,4 +88,5 @@ fn a_project_cannot_grant() {
     world.write_json(".pi/permissions.json", grants);
     let stopped = world.pi(["--approve", "--grant", "-p", "hi"]).run().failure();
     assert_contains!(stopped.stderr, "needs permission");
+    assert_contains!(stopped.stderr, "apply only to extensions named with -e");
 }

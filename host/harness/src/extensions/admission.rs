@@ -67,7 +67,9 @@ impl Extensions {
         let (title, choices) = consent::admission(policy.subject(), missing, policy.held());
         match self.stage.choose(title, choices).await {
             Some(Admission::Always) => clearance.remember(|grants| grants.accept(missing)),
-            Some(Admission::ThisRun) => clearance.change_for_now(|grants| grants.accept(missing)),
+            Some(Admission::ThisRun) => {
+                missing.iter().for_each(|it| clearance.allow_for_this_run(&it.permission))
+            }
             Some(Admission::Declined) | None => return Ok(false),
         }
         Ok(true)

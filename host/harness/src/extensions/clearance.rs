@@ -47,7 +47,14 @@ struct State {
 }
 
 impl Clearance {
-    pub fn new(terms: Terms, grants: Grants, stage: Arc<Stage>) -> Self {
+    pub fn new(terms: Terms, mut grants: Grants, stage: Arc<Stage>) -> Self {
+        stage
+            .run_grants
+            .lock()
+            .of(&terms.subject.source)
+            .added
+            .into_iter()
+            .for_each(|given| grants.add(given));
         Self {
             terms,
             stage,
@@ -82,6 +89,13 @@ impl Clearance {
         change(&mut state.grants);
         (state.policy, state.followed) = (None, None);
         self.stage.touch();
+    }
+
+    /// Gives a permission until pi exits.
+    pub fn allow_for_this_run(&self, permission: &Permission) {
+        let add = |grants: &mut Grants| grants.add(permission.clone());
+        self.change_for_now(add);
+        self.stage.run_grants.lock().change(&self.terms.subject.source, add);
     }
 
     /// Changes the grants now and in the grants file.
@@ -160,7 +174,7 @@ impl Clearance {
         let reply = self.stage.choose(title, choices).await;
         match &reply {
             Some(Reply::Once) => {}
-            Some(Reply::ThisRun) => self.change_for_now(|grants| grants.add(permission.clone())),
+            Some(Reply::ThisRun) => self.allow_for_this_run(permission),
             Some(Reply::Always(granted)) => self.remember(|grants| grants.add(granted.clone())),
             Some(Reply::Never) => self.remember(|grants| grants.refuse(permission.clone())),
             // Otherwise an extension that polls would ask again at once.

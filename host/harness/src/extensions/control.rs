@@ -31,6 +31,7 @@ impl Extensions {
     pub(super) async fn take_back(&self, name: &str, permission: &Permission) -> Result<()> {
         let member = self.member(name)?;
         member.clearance.save(|grants| _ = grants.revoke(permission)).map_err(Error::new)?;
+        self.stage.run_grants.lock().change(member.source(), |grants| grants.revoke(permission));
         for sibling in self.members().iter().filter(|sibling| sibling.source() == member.source()) {
             sibling.clearance.change_for_now(|grants| _ = grants.revoke(permission));
             if self.missing(sibling).is_empty() {

@@ -65,6 +65,7 @@ impl Extensions {
     /// line has a flag that none of them knows.
     pub async fn start(&self, ui: Arc<dyn Ui>) -> Result<()> {
         self.stage.open(ui);
+        self.warn_of_idle_grants();
         let problems = self.start_waiting().await;
         self.stage.settle(!self.members.lock().is_empty());
         self.refresh_models_meanwhile();
@@ -162,6 +163,16 @@ impl Extensions {
         if self.stage.has_ui() && !self.stage.options.offline {
             let extensions = self.me();
             tokio::spawn(async move { extensions.refresh_models().await });
+        }
+    }
+
+    fn warn_of_idle_grants(&self) {
+        let options = &self.stage.options;
+        let any_tried = self.members().iter().any(|member| member.clearance.terms.subject.tried);
+        if (options.grant || !options.allow.is_empty()) && !any_tried && !self.members().is_empty() {
+            let advice = "For an installed one, use `pi permissions grant`.";
+            self.stage
+                .warn_once(format!("--grant and --allow apply only to extensions named with -e. {advice}"));
         }
     }
 

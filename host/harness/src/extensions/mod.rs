@@ -5,6 +5,7 @@
 //! Every hook and event returns at once, and builds no payload, when nobody has subscribed to it.
 
 mod admission;
+mod boundary;
 mod chain;
 mod children;
 mod clearance;
@@ -51,13 +52,14 @@ use pi_protocol::{bundle::Bundle, ui::Mode};
 use pi_providers::Registry;
 
 pub use self::{
+    boundary::Boundary,
     children::CHILD_SESSIONS,
     consent::describe_requests,
     core::Core,
     grants::GrantStore,
     guards::{Blocked, ToolUse, UserBash},
     inspect::Inspection,
-    run_hooks::{Boundary, RunStart},
+    run_hooks::RunStart,
     session_hooks::{Discovered, SessionAnswer},
     tools::OfferedTool,
 };

@@ -1,13 +1,10 @@
-//! The hooks on the course of a run: input, its start, each request's context, and its boundaries.
+//! The hooks on the course of a run: input, its start, each request's context and each finished message.
 
-use std::{
-    mem::discriminant,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{mem::discriminant, sync::Arc};
 
 use pi_protocol::{
-    CancellationToken, CustomMessage, EntryBody, Image, Message, SystemMessage, client::Prompt,
-    extension::Hook, json, now_ms,
+    CancellationToken, CustomMessage, Image, Message, SystemMessage, client::Prompt, extension::Hook, json,
+    now_ms,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -26,15 +23,6 @@ pub struct RunStart {
     pub options: Option<Value>,
     /// Follow the message that starts the run.
     pub messages: Vec<CustomMessage>,
-}
-
-/// What extensions ask for at the end of a turn or a run.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Boundary {
-    /// Entries to append: custom ones, custom messages, context edits and compactions.
-    pub entries: Vec<EntryBody>,
-    /// Whether to make one more request.
-    pub proceed: bool,
 }
 
 impl Extensions {
@@ -93,25 +81,6 @@ impl Extensions {
             self.run_chain(&self.stage.run_call(), Hook::MessageEnd, &mut chain).await;
         }
         chain.message
-    }
-
-    /// Asks the `turn_end` or `agent_before_settle` hooks. `event` gives the fields that are particular to it.
-    pub async fn boundary(
-        &self,
-        hook: Hook,
-        event: impl FnOnce() -> Value + Send,
-        cancel: &CancellationToken,
-    ) -> Boundary {
-        if !self.has_hook(hook) {
-            return Boundary::default();
-        }
-        let mut chain = Proposal { event: event(), boundary: Boundary::default() };
-        if hook == Hook::TurnEnd {
-            chain.event["turnIndex"] = self.turn.load(Ordering::Relaxed).saturating_sub(1).into();
-        }
-        let call = if cancel.is_cancelled() { self.stage.lasting_call() } else { self.stage.call(cancel) };
-        self.run_chain(&call, hook, &mut chain).await;
-        chain.boundary
     }
 }
 
@@ -279,69 +248,5 @@ impl Chain for Finished {
         self.message =
             answer.message.filter(same_role).ok_or("a replacement must keep the message's role")?;
         Ok(Effect::Changed)
-    }
-}
-
-struct Proposal {
-    event: Value,
-    boundary: Boundary,
-}
-
-#[derive(Deserialize)]
-struct BoundaryAnswer {
-    entries: Option<Vec<Value>>,
-    #[serde(rename = "continue")]
-    proceed: Option<bool>,
-}
-
-impl Chain for Proposal {
-    type Answer = BoundaryAnswer;
-
-    fn event(&self) -> String {
-        event_with(
-            &self.event,
-            json!({ "entries": self.boundary.entries, "continue": self.boundary.proceed }),
-        )
-    }
-
-    fn steers(&self, answer: &BoundaryAnswer) -> Option<&'static str> {
-        let Boundary { entries, proceed } = &self.boundary;
-        if answer.entries.as_ref().is_some_and(|proposed| !(proposed.is_empty() && entries.is_empty())) {
-            return Some("add to the conversation");
-        }
-        answer
-            .proceed
-            .is_some_and(|proposed| proposed != *proceed)
-            .then_some("decide whether the run goes on")
-    }
-
-    fn take(&mut self, answer: BoundaryAnswer) -> Result<Effect, String> {
-        if let Some(drafts) = answer.entries {
-            self.boundary.entries = drafts.into_iter().map(draft_entry).collect::<Result<_, _>>()?;
-        }
-        self.boundary.proceed = answer.proceed.unwrap_or(self.boundary.proceed);
-        Ok(Effect::Changed)
-    }
-}
-
-fn draft_entry(mut draft: Value) -> Result<EntryBody, String> {
-    // pi writes null for a compaction that keeps no entry.
-    if let Some(fields) = draft.as_object_mut().filter(|it| it.get("firstKeptEntryId") == Some(&Value::Null))
-    {
-        fields.remove("firstKeptEntryId");
-    }
-    match serde_json::from_value(draft) {
-        Ok(EntryBody::Compaction(compaction)) if compaction.summary.trim().is_empty() => {
-            Err("a compaction needs a summary".into())
-        }
-        Ok(
-            entry @ (EntryBody::Custom { .. }
-            | EntryBody::CustomMessage { .. }
-            | EntryBody::ContextEdit { .. }
-            | EntryBody::Compaction(_)),
-        ) => Ok(entry),
-        _ => {
-            Err("each entry must be a well-formed custom, custom_message, context_edit or compaction".into())
-        }
     }
 }

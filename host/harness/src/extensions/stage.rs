@@ -11,6 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 use pi_config::Settings;
+use pi_policy::GrantsFile;
 use pi_protocol::{
     CancellationToken, Diagnostic, Event,
     client::{Error, Result},
@@ -30,6 +31,8 @@ const MAX_REPORTS: usize = 1000;
 pub(super) struct Stage {
     pub options: Options,
     pub dialogs: Dialogs,
+    /// What the user allowed for this run alone, by source. It outlasts a reload.
+    pub run_grants: Mutex<GrantsFile>,
     pub sandbox: Opaque<OnceLock<Arc<Sandbox>>>,
     core: OnceLock<Weak<dyn Core>>,
     ui: OnceLock<Arc<dyn Ui>>,
@@ -70,6 +73,7 @@ impl Stage {
         Self {
             options,
             dialogs: Dialogs::default(),
+            run_grants: Mutex::default(),
             sandbox: Opaque::new(OnceLock::new()),
             core: OnceLock::new(),
             ui: OnceLock::new(),

@@ -49,6 +49,15 @@ async fn the_terminal_asks_for_required_permissions_and_saves_only_always() {
 }
 
 #[tokio::test]
+async fn a_grant_for_this_run_outlasts_a_reload_until_it_is_revoked() {
+    let (rig, fake) = (Rig::terminal(&["Allow for this run"]), Arc::new(Fake::new("kit", &["shell"])));
+    rig.start(&[&fake]).await.unwrap();
+    assert!(rig.member(&fake).clearance.holds(&Permission::Shell));
+    rig.extensions.revoke("kit", "shell").await.unwrap();
+    assert!(!rig.member(&fake).clearance.holds(&Permission::Shell));
+}
+
+#[tokio::test]
 async fn an_optional_permission_is_asked_for_at_first_use() {
     for (answers, allowed, questions, remembered) in [
         (&["Allow once", "Allow once"][..], true, 2, false),
