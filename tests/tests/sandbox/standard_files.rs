@@ -50,6 +50,16 @@ fn a_program_can_be_looked_for_but_not_read() {
 }
 
 #[test]
+fn only_a_guard_learns_where_a_link_leads_without_a_grant() {
+    let world = world();
+    let key = world.write("~/.ssh/id", "key");
+    symlink(&key, world.path("link")).unwrap();
+    let steps = json!([["real-path", "link"], ["read", "link"]]);
+    assert_eq!(results(&world, &plain(), &["conversation"], steps.clone()), [key.to_str().unwrap(), REFUSED]);
+    assert_contains!(results(&world, &plain(), &[], steps)[0], "permission denied");
+}
+
+#[test]
 fn a_grant_to_read_changes_nothing() {
     let world = world();
     world.write("a.txt", "alpha");

@@ -30,7 +30,7 @@ use std::{fs, io, io::Write};
 use bindings::exports::pi::extension::{events, guards, lifecycle, tools};
 use bindings::pi::extension::manifest::{Description, Offer, Tool};
 use bindings::pi::extension::types::{Call, Content, Error, ToolOutput};
-use bindings::pi::extension::{agents, environment, http, registry};
+use bindings::pi::extension::{agents, environment, files, http, registry};
 
 struct Plain;
 
@@ -61,6 +61,9 @@ impl tools::Guest for Plain {
         }
         let arguments: serde_json::Value = serde_json::from_str(&arguments).expect("pi sends JSON");
         let word = |index: usize| arguments["step"][index].as_str().unwrap_or_default();
+        if word(0) == "real-path" {
+            return files::real_path(word(1)).map(text);
+        }
         if word(0) == "lookup" {
             return Ok(text(http::lookup(word(1))?.join(" ")));
         }

@@ -160,7 +160,7 @@ impl files::Host for Imports {
     }
 
     async fn real_path(&mut self, path: String) -> Result<String> {
-        Ok(self.locate(&path, Use::Inspect, Last::Follow).await?.path.to_string_lossy().into_owned())
+        Ok(self.locate(&path, Use::Resolve, Last::Follow).await?.path.to_string_lossy().into_owned())
     }
 
     async fn read_link(&mut self, path: String) -> Result<String> {

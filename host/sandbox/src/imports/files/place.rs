@@ -10,7 +10,7 @@ use std::{
 };
 
 use cap_std::fs::{Dir, Metadata};
-use pi_policy::{Access, Action, Policy};
+use pi_policy::{Access, Action, Permission, Policy};
 use rustix::fs::{CWD, Mode, OFlags, openat, symlinkat};
 
 use crate::{
@@ -36,6 +36,8 @@ const PASS_THROUGH: OFlags = OFlags::RDONLY;
 pub(crate) enum Use {
     /// Learning what it is. That is free for programs, and for the folders above a granted tree or the project.
     Inspect,
+    /// Learning only where it leads. That is also free for a guard, which is told so of every tool call.
+    Resolve,
     Read,
     Write,
     /// Like writing, but also allowed for the folders above a tree that may be written.
@@ -101,16 +103,17 @@ impl Place {
             return Err(Error::invalid(format!("a path is longer than {MAX_PATH_BYTES} bytes")));
         }
         create_own_folder(context, path);
-        let is_program = purpose == Use::Inspect && is_in_program_folder(path);
+        let is_program = matches!(purpose, Use::Inspect | Use::Resolve) && is_in_program_folder(path);
         let path = match (last, path.parent(), path.file_name()) {
             (Last::Keep, Some(parent), Some(name)) => real_path(parent).join(name),
             _ => real_path(path),
         };
         let policy = context.policy();
         let action = match purpose {
-            Use::Inspect if is_program || may_inspect(&policy, &path) => None,
+            Use::Resolve if policy.holds(&Permission::Conversation) => None,
+            Use::Inspect | Use::Resolve if is_program || may_inspect(&policy, &path) => None,
             Use::CreateFolder if policy.leads_to_tree(&path, Access::Write) => None,
-            Use::Inspect | Use::Read => Some(Action::Read(&path)),
+            Use::Inspect | Use::Resolve | Use::Read => Some(Action::Read(&path)),
             Use::Write | Use::CreateFolder => Some(Action::Write(&path)),
             Use::Move => Some(Action::Move(&path)),
         };
