@@ -98,8 +98,8 @@ impl Run<'_> {
         messages: &mut Vec<Arc<Message>>,
     ) -> Answered {
         let (host, cancel) = (self.host, self.cancel);
+        let mut prepared = host.prepare_turn(cancel).await;
         loop {
-            let prepared = host.prepare_turn(cancel).await;
             host.emit(Event::TurnStart).await;
             for message in prepared.into_iter().chain(prompts.drain(..)).chain(self.due(answering)) {
                 if let Some(waiting) = host.queues().mark_delivered(&message) {
@@ -122,7 +122,13 @@ impl Run<'_> {
             host.emit(Event::TurnEnd { message: answered.message.clone(), tool_results: results.messages })
                 .await;
 
-            if reply.is_none() || !answering && self.due(answering).is_empty() {
+            let is_done = || !answering && self.due(answering).is_empty();
+            if reply.is_none() || is_done() {
+                return answered;
+            }
+            prepared = host.prepare_turn(cancel).await;
+            // A compaction takes long enough for the user to take the queued text back.
+            if is_done() {
                 return answered;
             }
         }

@@ -1,13 +1,29 @@
-//! Putting a note in an image's place.
+//! Images on their way to a model: resized, or replaced by a note.
 
 use std::sync::Arc;
 
-use pi_protocol::{Block, Content, EntryBody, Message};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use pi_protocol::{
+    Block, Content, EntryBody, Image, Message,
+    client::{Error, Result, Workspace},
+};
 use pi_session::Context;
 use serde_json::json;
 
+use crate::Conversation;
+
 const REFUSED: &str = "[An image was here. It was removed because the provider refused one of the images.]";
 const BLOCKED: &str = "[An image was here. The user's settings keep images from the model.]";
+
+impl Conversation {
+    /// Checks and resizes an image that a program sent.
+    pub(crate) fn prepare_encoded(&self, image: &Image) -> Result<Image> {
+        let bytes = BASE64_STANDARD
+            .decode(&image.data)
+            .map_err(|error| Error(format!("An image is not base64: {error}")))?;
+        self.prepare_image(&bytes)
+    }
+}
 
 fn blocks(message: &Message) -> &[Block] {
     match message {

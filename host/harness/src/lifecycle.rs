@@ -104,6 +104,13 @@ impl Conversation {
         Ok(conversation)
     }
 
+    /// Markdown on what is new in the packages that were updated since the last call.
+    pub fn package_news(&self) -> Result<Vec<String>> {
+        let settings = self.config();
+        let found = pi_install::resolve(&settings, self.options.bundle, &self.options.resources);
+        pi_install::news(&settings, &found.extensions).map_err(Error::new)
+    }
+
     /// Starts it for a program that has no dialogs to show.
     pub async fn start_without_ui(&self) -> Result<()> {
         self.start_with(Arc::new(NoUi)).await
@@ -221,12 +228,13 @@ impl Conversation {
             return Err(Error::new("The agent is working. Stop it or wait before reloading."));
         }
         // No run may start while the guards are being swapped.
-        let _claim = self.begin_summary(Default::default())?;
+        let claim = self.begin_summary(Default::default())?;
         let found = self.read_folders(self.config().folders()).await?;
         self.announce("session_shutdown", || json!({"reason": "reload"})).await;
         self.notify(self.shared.registry.reload());
         self.shared.extensions.reload(&found.extensions, &self.config()).await;
         self.refresh_model();
+        drop(claim);
         self.greet_extensions("reload").await;
         self.tell(&Event::StateChanged);
         Ok(())

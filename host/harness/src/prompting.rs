@@ -137,6 +137,11 @@ impl Conversation {
             let Some(changed) = extensions.input(prompt, is_busy).await else { return Ok(None) };
             prompt = changed;
         }
+        // The terminal and the command line prepare an image as they read it.
+        if prompt.source != InputSource::Interactive {
+            prompt.images =
+                prompt.images.iter().map(|image| self.prepare_encoded(image)).collect::<Result<_>>()?;
+        }
         if !prompt.verbatim && prompt.text.starts_with('/') {
             let resources = self.loaded();
             let skill = skills::expand(&prompt.text, &resources.skills).transpose().map_err(Error::new)?;

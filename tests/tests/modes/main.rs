@@ -2,6 +2,7 @@
 
 mod clients;
 mod compaction;
+mod crashes;
 mod differential;
 mod json_mode;
 mod rpc;

@@ -73,3 +73,12 @@ fn the_tree_of_a_very_deep_session_is_served() {
         .success();
     assert_eq!(output.stdout.matches("\"customType\"").count(), DEPTH);
 }
+
+#[test]
+fn a_prompt_with_a_broken_image_is_refused_before_it_enters_the_session() {
+    let world = World::scripted([]);
+    let mut pi = world.pi(["--offline"]).rpc();
+    let images = json!([{"type": "image", "data": "bm90IGFuIGltYWdl", "mimeType": "image/png"}]);
+    assert_eq!(pi.request(json!({"type": "prompt", "message": "look", "images": images}))["success"], false);
+    assert!(world.sessions().is_empty());
+}

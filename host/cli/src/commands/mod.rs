@@ -1,6 +1,7 @@
 //! The subcommands, which work without a conversation.
 
 mod auth;
+mod doctor;
 mod ext;
 mod manual;
 pub mod models;
@@ -21,6 +22,8 @@ pub enum Command {
     Permissions(permissions::Args),
     /// Inspect, try, build and pack extensions
     Ext(ext::Args),
+    /// Check the configuration, credentials, extensions and sandbox
+    Doctor,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -34,6 +37,7 @@ impl Command {
             Self::Auth(args) => auth::run(args, environment).await,
             Self::Permissions(args) => permissions::run(args, environment).await,
             Self::Ext(args) => ext::run(args, environment).await,
+            Self::Doctor => doctor::run(environment).await,
             Self::Completions { shell } => manual::completions(shell),
             Self::Man => manual::page(),
         }

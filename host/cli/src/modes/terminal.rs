@@ -24,7 +24,7 @@ pub async fn run(
         theme: args.use_theme,
         verbose: args.verbose,
         changelog: include_str!("../../../../CHANGELOG.md"),
-        ..Default::default()
+        news: conversation.package_news().unwrap_or_else(|error| vec![error.0]),
     };
     let status = pi_tui::run(conversation.clone(), options).await;
     pi_tools::kill_running_commands();
