@@ -58,8 +58,7 @@ fn bundle(out: &Path) -> Result<(), String> {
         .arg(modules.join("esbuild/bin/esbuild"))
         .env("NODE_PATH", &modules)
         .args(["glue/main.ts", "--bundle", "--format=iife", "--platform=browser", "--log-level=warning"])
-        // Names stay, so that stack traces and `constructor.name` are of use.
-        .args(["--minify-whitespace", "--minify-syntax", "--legal-comments=none"])
+        .args(["--minify", "--legal-comments=none"])
         .arg("--define:import.meta.url=\"file:///pi/runtime.js\"")
         .arg("--define:process.env=__host.quietVariables")
         .args(SHIMS.map(|(name, file)| format!("--alias:{name}=./glue/{file}")))

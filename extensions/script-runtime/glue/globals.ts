@@ -13,6 +13,9 @@ const { promises, jobsDone, announceJobsDone, ...timerGlobals } = timers;
 
 export function install(globals: object): void {
   for (const [name, value] of Object.entries(globals)) {
+    // Bundling renames classes, and libraries recognise some by name.
+    if (typeof value === "function" && /^[A-Z]/.test(name))
+      Object.defineProperty(value, "name", { value: name });
     Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
   }
 }

@@ -185,6 +185,7 @@ interface Host {
     readLink(path: string): string;
   };
   http: {
+    lookup(hostname: string): Pending<string[]>;
     send(
       request: HttpRequest,
       body: Maybe<Uint8Array>,

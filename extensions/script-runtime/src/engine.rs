@@ -5,13 +5,15 @@ use std::cell::RefCell;
 use futures::channel::oneshot;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Opt;
-use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value};
+use rquickjs::{
+    CatchResultExt, Context, Ctx, Function, Module, Object, Result, Runtime, Value, WriteOptions,
+};
 use serde::de::DeserializeOwned;
 
 use crate::bindings::pi::extension::types::{Error, ErrorKind};
 use crate::natives::Natives;
 use crate::wire::{self, Wire};
-use crate::{imports, primitives};
+use crate::{heap, imports, primitives};
 
 const GLUE: &str = include_str!(concat!(env!("OUT_DIR"), "/glue.js"));
 
@@ -26,11 +28,30 @@ thread_local! {
 }
 
 /// Evaluates the glue, unless the snapshot holds it already.
-pub fn prepare() {
+pub fn load() {
     CONTEXT.with(|_| ());
 }
 
+/// Makes the state that every instance starts from.
+pub fn prepare() {
+    CONTEXT.with(|context| context.with(|ctx| heap::fill_gaps(&ctx)));
+}
+
+/// The glue as bytecode, without the copy of its source that QuickJS keeps for each function.
+/// An engine of its own takes the parser's leftovers with it.
+fn compile_glue() -> &'static [u8] {
+    let context =
+        Runtime::new().and_then(|runtime| Context::full(&runtime)).expect("there is memory for QuickJS");
+    let options = WriteOptions { strip_source: true, ..WriteOptions::default() };
+    context.with(|ctx| {
+        let bytecode =
+            Module::declare(ctx.clone(), "pi:runtime", GLUE).and_then(|module| module.write(options));
+        &*or_trap(&ctx, bytecode).leak()
+    })
+}
+
 fn new_context() -> Context {
+    let bytecode = compile_glue();
     let runtime = Runtime::new().expect("there is memory for QuickJS");
     runtime.set_max_stack_size(STACK_BYTES);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, is_handled| {
@@ -40,13 +61,13 @@ fn new_context() -> Context {
         tracked.catch(&ctx).unwrap_or(());
     })));
     let context = Context::full(&runtime).expect("there is memory for QuickJS");
-    context.with(|ctx| or_trap(&ctx, load_glue(&ctx)));
+    context.with(|ctx| or_trap(&ctx, load_glue(&ctx, bytecode)));
     runtime.run_gc();
     runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + GROWTH_BEFORE_FIRST_COLLECTION);
     context
 }
 
-fn load_glue(ctx: &Ctx<'_>) -> Result<()> {
+fn load_glue(ctx: &Ctx<'_>, bytecode: &'static [u8]) -> Result<()> {
     let host = Object::new(ctx.clone())?;
     let mut natives = Natives::default();
     imports::declare(&mut natives);
@@ -54,7 +75,9 @@ fn load_glue(ctx: &Ctx<'_>) -> Result<()> {
     natives.install(&host)?;
     host.set("evaluate", Function::new(ctx.clone(), evaluate)?)?;
     ctx.globals().set("__host", host)?;
-    evaluate(ctx.clone(), GLUE.to_owned(), "pi:runtime".to_owned()).map(drop)
+    // SAFETY: this very QuickJS has just written the bytecode.
+    let (_, evaluated) = unsafe { Module::load(ctx.clone(), bytecode) }?.eval()?;
+    evaluated.finish()
 }
 
 fn evaluate(ctx: Ctx<'_>, code: String, filename: String) -> Result<Value<'_>> {

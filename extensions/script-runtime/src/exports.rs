@@ -43,7 +43,7 @@ impl lifecycle::Guest for Script {
     }
 
     async fn start(data: Option<String>) -> Result<(), Error> {
-        engine::prepare();
+        engine::load();
         local_time::follow_host();
         engine::call("start", wire::encode(&(data,))).await
     }

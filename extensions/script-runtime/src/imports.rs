@@ -134,6 +134,7 @@ fn network(host: &mut Natives) {
         let response = http::send(http::Request { body: body.map(ByteBuf::into_vec), ..request }).await;
         response.map(|response| (response.status(), response.url(), response.headers(), keep(response)))
     });
+    host.later("http.lookup", |(hostname,)| http::lookup(hostname));
     host.later("response.read", async |(response,): (Response,)| {
         response.0.read().await.map(|piece| piece.map(ByteBuf::from))
     });

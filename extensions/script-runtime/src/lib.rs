@@ -5,6 +5,7 @@
 
 mod engine;
 mod exports;
+mod heap;
 mod imports;
 mod local_time;
 mod natives;

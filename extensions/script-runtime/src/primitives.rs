@@ -48,8 +48,7 @@ pub fn declare(host: &mut Natives) {
         ByteBuf::from(bytes)
     });
     host.now("clock.elapsed", |()| STARTED.elapsed().as_secs_f64() * 1000.0);
-    #[cfg(target_arch = "wasm32")]
-    host.now("instance.memory", |()| core::arch::wasm32::memory_size::<0>() as u64 * (64 << 10));
+    host.now("instance.memory", |()| crate::heap::size());
     host.now::<_, ()>("instance.exit", |(code,)| std::process::exit(code));
 }
 

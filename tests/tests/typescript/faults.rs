@@ -31,6 +31,17 @@ fn a_guard_that_throws_blocks_the_call_and_the_run_goes_on() {
 }
 
 #[test]
+fn a_failing_handler_leaves_the_next_ones_change_in_place() {
+    let world = World::scripted([Reply::text("Done.")]);
+    let source = "export default (pi) => {
+        pi.on('input', () => { throw new Error('confused'); });
+        pi.on('input', ({ text }) => ({ action: 'transform', text: `${text} on` }));
+    };";
+    assert_contains!(with_script(&world, source).args(["-p", "Go"]).run().success().stderr, "confused");
+    assert_eq!(world.model().last().prompt(), "Go on");
+}
+
+#[test]
 fn stray_errors_are_reported_and_timers_do_not_keep_pi_open() {
     let gate = Gate::new();
     let world = World::scripted([Reply::empty().stall(&gate).and_text("Done.")]);

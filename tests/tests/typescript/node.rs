@@ -53,7 +53,11 @@ fn requests_behave_as_in_node() {
         ])),
     });
     let (url, net) = (server.url(), format!("net:{}", server.url()));
-    matches_node(include_str!("fixtures/requests.mjs"), &[&net, "env:SERVER"], &[("SERVER", &url)]);
+    matches_node(
+        include_str!("fixtures/requests.mjs"),
+        &[&net, "net:https://localhost", "env:SERVER"],
+        &[("SERVER", &url)],
+    );
 }
 
 #[test]

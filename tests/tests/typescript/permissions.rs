@@ -61,7 +61,7 @@ fn the_terminal_asks_at_first_use() {
     let script = world
         .write("~/probe/a.ts", probe_source(FILES, "return fs.readFileSync('notes.txt', 'utf8') + '!';"));
     let terminal = ours(&world).extension(script).arg("Probe").terminal();
-    terminal.wait_for("Allow once");
+    terminal.wait_for("enter chooses");
     assert_eq!(world.model().requests().len(), 1);
     terminal.send(key::ENTER);
     terminal.wait_for("alpha!");

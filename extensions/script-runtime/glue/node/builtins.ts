@@ -17,6 +17,7 @@ import { assert } from "./assert.ts";
 import { Buffer } from "./buffer.ts";
 import * as childProcess from "./child-process.ts";
 import * as crypto from "./crypto.ts";
+import * as dns from "./dns.ts";
 import { fs, promises } from "./fs-module.ts";
 import { Agent, client } from "./http.ts";
 import * as module from "./module.ts";
@@ -80,6 +81,8 @@ const whole: Record<string, unknown> = {
 /** Any other name in these fails when it is called. */
 const partial: Record<string, object> = {
   crypto,
+  dns,
+  "dns/promises": dns.promises,
   http: client("http:"),
   https: client("https:"),
   net,
@@ -90,7 +93,7 @@ const partial: Record<string, object> = {
   zlib: { ...zlib, constants: {} },
 };
 
-const ABSENT = `cluster dgram dns dns/promises domain http2 inspector path/win32 punycode readline/promises repl
+const ABSENT = `cluster dgram domain http2 inspector path/win32 punycode readline/promises repl
   stream/consumers tls v8 vm wasi`;
 
 for (const name of ABSENT.split(/\s+/)) partial[name] = {};

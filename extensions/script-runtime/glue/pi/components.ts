@@ -74,7 +74,7 @@ export function formatReadLineRange(offset?: number, limit?: number): string {
   return limit ? `:${first}-${first + Number(limit) - 1}` : offset ? `:${first}` : "";
 }
 
-/** The host's highlighter knows languages by their file endings too. */
+/** Nothing is highlighted by language, so the file's ending serves as its name. */
 export function getLanguageFromPath(path: string): string | undefined {
   return /\.(\w+)$/.exec(path)?.[1].toLowerCase();
 }

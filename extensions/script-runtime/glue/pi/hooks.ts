@@ -1,6 +1,7 @@
 /** Runs a script's handlers for an event or a hook, and combines their results as pi does. */
 
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
+import { report } from "../errors.ts";
 import {
   helper,
   type Invocation,
@@ -102,8 +103,13 @@ export async function hook(call: Call, name: string, json: Json): Promise<Maybe<
   const ctx = createContext(call);
   if (name === "before_agent_start") ctx.getSystemPrompt = () => event.systemPrompt;
   const answer: Loose = {};
-  for (const handler of handlersOf(name)) {
-    const result = (await handler(event, ctx)) as Maybe<Loose>;
+  const handlers = handlersOf(name);
+  for (const handler of handlers) {
+    const result = (await Promise.try(handler, event, ctx).catch((error) => {
+      // One handler's failure must not undo the others' work, unless it is a guard's.
+      if (handlers.length === 1 || name === "user_bash") throw error;
+      report(error);
+    })) as Maybe<Loose>;
     if (!result || typeof result !== "object") continue;
     for (const key of mutable) if (result[key] !== undefined) event[key] = result[key];
     if (fold?.(result, event, answer)) break;

@@ -2,11 +2,11 @@
 //! commands and errors that each ends up with.
 //!
 //! ```text
-//! compat [--fetch-only] FOLDER [examples | example:NAME | PACKAGE | @LIST]…
+//! compat [--fetch-only] FOLDER [examples | example:NAME | PACKAGE | @LIST | ./PATH]…
 //! ```
 //!
-//! `PACKAGE` is a name on npm, with or without a version, and `@LIST` is a file of them. `FOLDER` keeps what
-//! was fetched and what pi made of it. pi runs a package's code with no sandbox: use a machine that you can
+//! `PACKAGE` is a name on npm, with or without a version, and `@LIST` is a file of them. `./PATH` is a package
+//! whose dependencies are installed. `FOLDER` keeps what was fetched and what pi made of it. pi runs a package's code with no sandbox: use a machine that you can
 //! spare, or fetch first and then run without a network.
 
 mod observation;
@@ -19,7 +19,8 @@ use std::{env, fs};
 use observation::Observation;
 use subject::Subject;
 
-const USAGE: &str = "usage: compat [--fetch-only] FOLDER [examples | example:NAME | PACKAGE | @LIST]…";
+const USAGE: &str =
+    "usage: compat [--fetch-only] FOLDER [examples | example:NAME | PACKAGE | @LIST | ./PATH]…";
 
 fn main() -> ExitCode {
     let mut arguments: Vec<String> = env::args().skip(1).collect();

@@ -27,6 +27,12 @@ impl Subject {
         if let Some(name) = argument.strip_prefix("example:") {
             return Ok(vec![Self::example(name, run_folder)?]);
         }
+        if argument.starts_with(['.', '/']) {
+            let source = fs::canonicalize(argument).map_err(|cause| format!("{argument}: {cause}"))?;
+            let name = source.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let folder = folder_for(&format!("local-{name}"), run_folder)?;
+            return Ok(vec![Self { name, source, folder, is_example: false }]);
+        }
         match argument.strip_prefix('@').filter(|list| Path::new(list).is_file()) {
             Some(list) => {
                 let names = fs::read_to_string(list).map_err(|cause| format!("{list}: {cause}"))?;
