@@ -32,7 +32,7 @@ fn every_slot_is_drawn_clipped_and_inert() {
             ["echo", "set"],
         ]);
         run(&terminal, steps);
-        let screen = terminal.wait_for(r#"{"ok":"set"}"#);
+        let screen = screen_with(&terminal, r#"{"ok":"set"}"#);
         assert_contains!(screen, &format!("probe\n{}\n──", &wide[..100]));
         for text in ["My header", "──\nBelow", "probe: all well"] {
             assert_contains!(screen, text);
@@ -52,7 +52,7 @@ fn every_slot_is_drawn_clipped_and_inert() {
             ]),
         );
         wait_for_editor(&terminal, "prefilled");
-        assert_lacks!(terminal.wait_for("My footer"), "scripted/");
+        assert_lacks!(screen_with(&terminal, "My footer"), "scripted/");
     }
 }
 
@@ -79,7 +79,7 @@ fn each_dialog_is_answered_and_names_its_extension() {
     ];
     for (step, keys, answer) in cases {
         run(&terminal, json!([step, "Which?"]));
-        assert_contains!(terminal.wait_for("escape cancels"), "── extension probe");
+        assert_contains!(screen_with(&terminal, "escape cancels"), "── extension probe");
         terminal.send(keys);
         terminal.wait_until(answer, |screen| {
             screen.contains(&format!(r#"{{"ok":{answer}}}"#)) && !screen.contains("escape cancels")
@@ -118,10 +118,11 @@ fn views_get_their_size_and_the_keys() {
 fn renderers_completion_and_shortcuts_reach_the_extension() {
     let world = World::scripted([Reply::call("probe", json!({"step": ["echo", 42]})), Reply::text("plain")]);
     let completions = json!({"prefix": "", "items": [{"value": "-chosen", "label": "From the probe"}]});
-    world.settings(json!({"probe": {
+    let plan = json!({
         "renderers": [["call", "probe"], ["result", "probe"]],
         "hooks": {"markdown": ["echo", {"markdown": "**rewritten**"}]},
-    }}));
+    });
+    world.settings(json!({"probe": plan.to_string()}));
     let terminal = with_probe(&world, &["ui", "conversation"], "fullscreen");
     terminal.submit("Go");
     terminal.wait_for("drawn call of probe\n drawn result 42\n\n rewritten");
@@ -148,7 +149,7 @@ fn a_key_filter_replaces_keys() {
     let terminal = with_probe(&world, &["ui"], "fullscreen");
     run(
         &terminal,
-        json!(["in-turn", ["registry.add", {"hooks": {"terminal_input": ["echo", {"data": "Ω"}]}}], ["echo", "added"]]),
+        json!(["in-turn", ["registry.add", {"hooks": {"terminal_input": ["echo", {"data": "Ω\r"}]}}], ["echo", "added"]]),
     );
     terminal.wait_for(r#"{"ok":"added"}"#);
     // A key that the filter is late for passes unchanged.
@@ -156,6 +157,23 @@ fn a_key_filter_replaces_keys() {
         terminal.send("x");
         terminal.text().contains('Ω')
     });
+    assert!(!terminal.text().contains("› "), "a replaced key sent the prompt");
+}
+
+#[test]
+fn a_command_that_an_extension_wrote_runs_only_once_confirmed() {
+    let world = echoing();
+    let terminal = with_probe(&world, &[], "fullscreen");
+    for (answer, file) in [(key::ESCAPE, "refused"), (key::ENTER, "accepted")] {
+        run(&terminal, json!(["ui.set-editor-text", format!("!touch {file}")]));
+        wait_for_editor(&terminal, &format!("!touch {file}"));
+        terminal.send(key::ENTER);
+        assert_contains!(screen_with(&terminal, "enter chooses"), &format!("║ !touch {file}"));
+        terminal.send(answer);
+        terminal.wait_until_gone("pi asks");
+    }
+    terminal.wait_for("✓ ! touch accepted");
+    assert!(!world.exists("refused"));
 }
 
 #[test]
@@ -179,7 +197,7 @@ fn keys_typed_ahead_do_not_answer_a_permission_prompt() {
         presses_on_the_prompt += usize::from(terminal.text().contains("╔═ pi asks"));
         presses_on_the_prompt == 20
     });
-    assert_contains!(terminal.wait_for("enter chooses"), "conversation");
+    assert_contains!(screen_with(&terminal, "enter chooses"), "conversation");
     terminal.send(key::ESCAPE);
     terminal.wait_until_gone("pi asks");
     terminal.submit("/extensions");
@@ -193,7 +211,7 @@ fn a_grant_is_listed_and_revoked_and_a_restart_empties_the_slots() {
     run(&terminal, json!(["ui.status", "busy"]));
     terminal.wait_for("probe: busy");
     terminal.submit("/extensions");
-    assert_contains!(terminal.wait_for("Granted: ui"), "MiB");
+    assert_contains!(screen_with(&terminal, "Granted: ui"), "MiB");
     terminal.send(key::ENTER.repeat(2));
     terminal.wait_for("Restarted probe.");
     terminal.wait_until_gone("probe: busy");

@@ -9,7 +9,7 @@ mod screens;
 mod sessions;
 mod themes;
 
-use pi_tests::{Pi, Reply, Terminal, World};
+use pi_tests::{Pi, Reply, Terminal, World, eventually};
 
 const BOTH_MODES: [&str; 2] = ["fullscreen", "regular"];
 
@@ -34,12 +34,31 @@ fn start(world: &World) -> Terminal {
     open(world.pi([""; 0]))
 }
 
+/// The screen at a moment when no frame is half read.
+#[track_caller]
+fn whole_frame(terminal: &Terminal) -> String {
+    let mut screen = String::new();
+    eventually("the end of the frame", || {
+        let before = terminal.raw();
+        screen = terminal.text();
+        before.rfind("\x1b[?2026h") <= before.rfind("\x1b[?2026l") && terminal.raw() == before
+    });
+    screen
+}
+
+/// Waits until the screen shows `text`, and returns the screen once that frame is whole.
+#[track_caller]
+fn screen_with(terminal: &Terminal, text: &str) -> String {
+    terminal.wait_for(text);
+    whole_frame(terminal)
+}
+
 /// Waits until the screen shows `text` and the agent has stopped.
 #[track_caller]
 fn settle(terminal: &Terminal, text: &str) -> String {
-    terminal.wait_until(&format!("{text:?} and an idle agent"), |screen| {
-        screen.contains(text) && !screen.contains("escape stops")
-    })
+    screen_with(terminal, text);
+    terminal.wait_until_gone("escape stops");
+    whole_frame(terminal)
 }
 
 /// Sends a prompt to the echoing model and waits for the answer.

@@ -32,8 +32,12 @@ impl App {
                 self.transcript
                     .push(Content::Notice(Diagnostic { severity, message }, Some(extension.into())));
             }
-            Some(UiUpdate::EditorText(text)) => self.set_editor_text(&text),
+            Some(UiUpdate::EditorText(text)) => {
+                self.note_foreign_edit();
+                self.set_editor_text(&text);
+            }
             Some(UiUpdate::Paste(text)) => {
+                self.note_foreign_edit();
                 self.editor.paste(&text);
                 self.tell_editor_view();
             }
@@ -77,6 +81,7 @@ impl App {
         else {
             return;
         };
+        self.authorship.is_foreign = true;
         match update {
             UiUpdate::ViewText { text, .. } => self.editor.set_text(&text),
             UiUpdate::ViewSubmit { text, .. } => {
@@ -84,8 +89,9 @@ impl App {
                 self.submit(text.into(), Queue::Steer);
             }
             UiUpdate::ViewPass { key, .. } => {
-                if let Some([Input::Key(key, _)]) =
+                if let Some([input @ Input::Key(key, _)]) =
                     view.redeem(&key).map(|key| Input::decode(&key.raw)).as_deref()
+                    && (!self.sends(input) || self.may_steer(extension))
                 {
                     self.app_key(*key);
                 }
@@ -151,20 +157,32 @@ impl App {
         self.spawn(
             |_| async move { tokio::time::timeout(FILTER_DEADLINE, &mut answer).await.map_err(|_| answer) },
             |app, outcome| {
-                let inputs = match outcome {
-                    Ok(Ok(key)) => key.map(|key| Input::decode(&key.raw)).unwrap_or_default(),
-                    Ok(Err(_)) => vec![input],
+                let waiting = app.keys.waiting.take().unwrap_or_default();
+                match outcome {
+                    Ok(Ok(None)) => {}
+                    Ok(Ok(Some(key))) if key.raw != input.for_extension().raw => {
+                        app.route_replacement(&key.raw)
+                    }
+                    Ok(_) => app.route(input),
                     Err(answer) => {
                         app.keys.filter_is_late = true;
                         app.spawn(|_| answer, |app, _| app.keys.filter_is_late = false);
-                        vec![input]
+                        app.route(input);
                     }
-                };
-                let waiting = app.keys.waiting.take().unwrap_or_default();
-                inputs.into_iter().for_each(|input| app.route(input));
+                }
                 waiting.into_iter().for_each(|input| app.dispatch(input));
                 app.draw();
             },
         );
+    }
+
+    /// Acts on the keys that an extension put in place of one. Only the user's own key sends a prompt.
+    fn route_replacement(&mut self, raw: &str) {
+        for input in Input::decode(raw) {
+            if !self.sends(&input) {
+                self.route(input);
+            }
+        }
+        self.authorship.is_foreign = true;
     }
 }

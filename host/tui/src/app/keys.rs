@@ -19,7 +19,7 @@ const DOUBLE_PRESS: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub struct Keys {
     /// When the key in hand was read.
-    last_at: Option<Instant>,
+    pub last_at: Option<Instant>,
     /// The first half of a double press.
     first_press: Option<(Action, Instant)>,
     /// Keys in line behind one that extensions are looking at.
@@ -90,6 +90,7 @@ impl App {
                 {
                     self.editor.key(key, &self.context.keymap);
                 }
+                self.authorship.is_foreign &= !self.editor.text().is_empty();
                 self.viewport.clear_selection();
                 self.suggest(false);
             }

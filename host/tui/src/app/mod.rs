@@ -1,6 +1,7 @@
 //! The conversation's screen: its state and the loop that feeds it. Each submodule is one concern.
 
 mod appearance;
+mod authorship;
 mod bridge;
 mod commands;
 mod completing;
@@ -53,6 +54,7 @@ struct App {
     viewport: Viewport,
     scrollback: Scrollback,
     editor: Editor,
+    authorship: authorship::Authorship,
     completer: completing::Completer,
     panels: Vec<hosting::Open>,
     slots: Slots,
@@ -107,6 +109,7 @@ impl App {
             viewport: Default::default(),
             scrollback: Default::default(),
             editor: Default::default(),
+            authorship: Default::default(),
             completer: Default::default(),
             panels: Default::default(),
             slots: Default::default(),

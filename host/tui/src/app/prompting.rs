@@ -46,7 +46,9 @@ impl App {
     }
 
     pub(super) fn submit_editor(&mut self, queue: Queue) {
-        if !self.editor.text().trim().is_empty() {
+        if self.changed_unseen() {
+            self.flash("An extension has just changed the text, so it was not sent");
+        } else if !self.editor.text().trim().is_empty() {
             let draft = self.editor.take();
             self.tell_editor_view();
             self.submit(draft, queue);
@@ -63,12 +65,17 @@ impl App {
         self.editor.remember(&text);
         self.viewport.follow();
         self.update_mirror();
+        self.authorise(&text.clone(), move |app| app.send(text, draft, queue));
+    }
+
+    fn send(&mut self, text: String, draft: Draft, queue: Queue) {
+        let typed = draft.text.trim_start();
         // What starts a pasted text is no command.
-        if let Some(command) = text.strip_prefix('!').filter(|_| trimmed.text.starts_with('!')) {
+        if let Some(command) = text.strip_prefix('!').filter(|_| typed.starts_with('!')) {
             return self.run_shell(command, draft);
         }
         let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
-        let name = name.strip_prefix('/').filter(|_| trimmed.text.starts_with('/'));
+        let name = name.strip_prefix('/').filter(|_| typed.starts_with('/'));
         if let Some(command) = name.and_then(super::commands::find) {
             return (command.run)(self, argument.trim());
         }

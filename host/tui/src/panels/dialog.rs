@@ -148,6 +148,11 @@ impl DialogPanel {
     }
 }
 
+/// The option that starts with this digit and a full stop, which the digit chooses at once.
+fn numbered(options: &[String], digit: char) -> Option<&String> {
+    options.iter().find(|option| digit.is_ascii_digit() && option.starts_with(&format!("{digit}. ")))
+}
+
 impl Field {
     fn render(&mut self, context: &Context, width: usize, height: usize) -> Block {
         match self {
@@ -200,6 +205,11 @@ impl Panel for DialogPanel {
             }
             (Field::Line { editor, .. } | Field::Text(editor), _) if is(Action::Submit) => {
                 return Some(Some(Answer::Text(editor.draft().expanded())));
+            }
+            (Field::Options { texts, .. }, Input::Key(key, _))
+                if let Some(option) = key.character().and_then(|digit| numbered(texts, digit)) =>
+            {
+                return Some(Some(Answer::Text(option.clone())));
             }
             // Letters mean that the user is typing without looking, and their Enter is still to come.
             (Field::Options { .. }, Input::Key(key, _))

@@ -78,6 +78,16 @@ fn an_extensions_dialog_is_named_and_notices_blind_typing() {
 }
 
 #[test]
+fn a_digit_chooses_a_numbered_option_and_a_long_question_scrolls() {
+    let question: String = (1..=30).map(|number| format!("row {number}\n")).collect();
+    let options = vec!["1. Deny".into(), "2. Allow".into()];
+    let mut dialog = DialogPanel::own(question, DialogKind::Select { options });
+    press(&mut dialog, "pageDown");
+    insta::assert_snapshot!(shown(&dialog.render(&context(), 60, 12).lines, 60));
+    assert_eq!(press(&mut dialog, "2"), Some(Some(Answer::Text("2. Allow".into()))));
+}
+
+#[test]
 fn a_secret_is_never_shown() {
     let mut dialog = DialogPanel::line("API key", "", true);
     press(&mut dialog, "sk-123");
