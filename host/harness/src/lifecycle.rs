@@ -249,6 +249,7 @@ impl Conversation {
             if was_started {
                 self.announce("session_shutdown", || json!({"reason": "quit"})).await;
             }
+            self.shared.registry.finish_renewals().await;
             extensions.stop().await;
         }
     }

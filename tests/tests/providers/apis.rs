@@ -131,7 +131,7 @@ impl Api {
     }
 }
 
-fn sse(events: impl IntoIterator<Item = Value>) -> Vec<u8> {
+pub fn sse(events: impl IntoIterator<Item = Value>) -> Vec<u8> {
     let frame = |event: Value| match event["type"].as_str() {
         Some(name) => format!("event: {name}\ndata: {event}\n\n"),
         None => format!("data: {event}\n\n"),
@@ -173,8 +173,7 @@ fn completions_answer() -> Vec<u8> {
 }
 
 fn mistral_calls() -> Vec<u8> {
-    let thinking =
-        json!({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": THOUGHT}]}]});
+    let thinking = json!({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": THOUGHT}], "signature": SIGNATURE}]});
     chat(vec![thinking, chat_call(0, ARGUMENTS[0]), chat_call(1, ARGUMENTS[1])], "tool_calls")
 }
 
@@ -280,7 +279,7 @@ fn gemini_answer() -> Vec<u8> {
     candidates(halves(ANSWER).map(|text| json!({"text": text})).into())
 }
 
-fn interaction(steps: Vec<(Value, Vec<Value>)>, status: &str) -> Vec<u8> {
+pub fn interaction(steps: Vec<(Value, Vec<Value>)>, status: &str) -> Vec<u8> {
     let mut events = Vec::new();
     for (index, (step, deltas)) in steps.into_iter().enumerate() {
         events.push(json!({"event_type": "step.start", "index": index, "step": step}));

@@ -1,6 +1,6 @@
 //! Cloud credentials. Each is given explicitly and served on loopback, so no chain goes looking.
 
-use pi_tests::{Request, Response, Server, World, assert_contains, json};
+use pi_tests::{Request, Response, Server, World, assert_contains, assert_lacks, json};
 
 use crate::apis::{ANTHROPIC, AZURE, Api, BEDROCK, VERTEX};
 use crate::{AUTH, set_providers};
@@ -60,28 +60,52 @@ fn a_container_role_is_fetched_once() {
     assert_eq!(agent.requests().len(), 1);
 }
 
-#[test]
-fn vertex_uses_application_default_credentials() {
-    let tokens = Server::start(|_| {
-        Response::json(json!({"access_token": "ya29.test", "token_type": "Bearer", "expires_in": 3600}))
-    });
+const VERTEX_PROJECT: [(&str, &str); 2] =
+    [("GOOGLE_CLOUD_PROJECT", "p"), ("GOOGLE_CLOUD_LOCATION", "global")];
+
+fn google_token() -> Response {
+    Response::json(json!({"access_token": "ya29.test", "token_type": "Bearer", "expires_in": 3600}))
+}
+
+/// A world in which `gcloud` has signed in, with `tokens` for its token endpoint.
+fn with_gcloud(tokens: &Server) -> World {
     let world = World::new();
     let user = json!({
-        "type": "authorized_user", "client_id": "id", "client_secret": "secret", "refresh_token": "refresh",
+        "type": "authorized_user", "client_id": "id", "client_secret": "secret", "refresh_token": "long-lived",
         "token_uri": tokens.url(), "quota_project_id": "billed",
     });
     world.write_json("~/.config/gcloud/application_default_credentials.json", user);
-    let request = request(
-        &world,
-        "google-vertex",
-        VERTEX,
-        &[("GOOGLE_CLOUD_PROJECT", "p"), ("GOOGLE_CLOUD_LOCATION", "global")],
-    );
+    world
+}
+
+#[test]
+fn vertex_uses_application_default_credentials() {
+    let tokens = Server::start(|_| google_token());
+    let request = request(&with_gcloud(&tokens), "google-vertex", VERTEX, &VERTEX_PROJECT);
     assert_eq!(
         [request.header("authorization"), request.header("x-goog-user-project")],
         [Some("Bearer ya29.test"), Some("billed")]
     );
     assert_eq!(tokens.requests().len(), 1);
+}
+
+#[test]
+fn the_proxy_setting_carries_googles_token_request_and_a_refusal_says_how_to_sign_in() {
+    let tokens = Server::start(|_| google_token());
+    let proxy = Server::start(|_| {
+        Response::json(json!({"error": "invalid_grant", "error_description": "long-lived is revoked"}))
+            .with_status(400)
+    });
+    let world = with_gcloud(&tokens);
+    world.settings(json!({"httpProxy": proxy.url()}));
+    set_providers(&world, json!({"google-vertex": {"baseUrl": tokens.url()}}));
+    let pi = world.pi(["--provider", "google-vertex", "-p", "hi"]);
+    let stderr =
+        VERTEX_PROJECT.iter().fold(pi, |pi, (name, value)| pi.env(name, value)).run().exits_with(1).stderr;
+    assert_contains!(proxy.requests()[0].text(), "refresh_token=long-lived");
+    assert!(tokens.requests().is_empty());
+    assert_contains!(stderr, "gcloud auth application-default login");
+    assert_lacks!(stderr, "long-lived");
 }
 
 #[test]

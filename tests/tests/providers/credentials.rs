@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use pi_tests::{
-    Gate, Reply, Response, Running, Server, Value, World, assert_contains, assert_lacks, json, key,
+    Gate, Reply, Response, Running, Server, Signal, Value, World, assert_contains, assert_lacks, json, key,
 };
 
 use crate::apis::COMPLETIONS;
@@ -227,6 +227,31 @@ fn an_abort_during_a_renewal_does_not_lose_the_new_token() {
     gate.open();
     rpc.prompt("again");
     assert_eq!((tokens.requests().len(), sent_keys(&world)), (1, vec!["new".to_owned()]));
+}
+
+#[test]
+fn an_exit_during_a_renewal_waits_to_save_the_new_token() {
+    for by_signal in [true, false] {
+        let gate = Gate::new();
+        let held = new_tokens().held_by(&gate);
+        let tokens = Server::start(move |_| held.clone());
+        let world = expired(&tokens);
+        let mut rpc = world.pi(["--no-extensions"]).rpc();
+        rpc.submit("hi");
+        gate.wait_until_reached();
+        if by_signal {
+            rpc.process().signal(Signal::TERM);
+        } else {
+            rpc.call(json!({"type": "abort"}));
+            rpc.process().close_stdin();
+        }
+        // Long enough for a program that doesn't wait to have gone.
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        gate.open();
+        rpc.process().wait_for_exit();
+        assert_eq!(world.read_json(AUTH)["groq"]["refresh"], "next");
+        assert!(!world.exists("~/.pi/agent/auth.json.lock"));
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod round_trip;
 mod selection;
 mod sign_in;
 mod streams;
+mod vendors;
 
 use pi_tests::{Value, World, json};
 

@@ -23,8 +23,9 @@ const NOT_STRICT_ON_GEMINI: &[&str] = &[
     "/tools/0/functionDeclarations/0/parametersJsonSchema/additionalProperties",
     "/tools/0/functionDeclarations/0/parametersJsonSchema/required",
 ];
-/// pi spells out values that are Mistral's defaults.
-const MISTRAL_DEFAULTS: &[&str] = &[
+/// pi drops the signature of Mistral's thinking, and spells out values that are Mistral's defaults.
+const ON_MISTRAL: &[&str] = &[
+    "/messages/2/content/0/signature",
     "/messages/2/prefix",
     "/messages/2/tool_calls/0/index",
     "/messages/2/tool_calls/1/index",
@@ -144,5 +145,5 @@ fn bedrock_converse_stream() {
 
 #[test]
 fn mistral_conversations() {
-    assert_differences(apis::MISTRAL, MISTRAL_DEFAULTS);
+    assert_differences(apis::MISTRAL, ON_MISTRAL);
 }

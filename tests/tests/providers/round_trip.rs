@@ -28,10 +28,9 @@ fn a_tool_round_trip_sends_reasoning_back_and_counts_its_cost() {
         assert_eq!(first.path, api.path);
         assert_contains!(first.header(api.key_header).unwrap_or(api.name), apis::key());
         assert!(first.header("user-agent").unwrap().starts_with("pi-wasm/"));
-        for sent_back in [THOUGHT, "first file", "second file", "callalpha", "callbravo"] {
+        for sent_back in [THOUGHT, SIGNATURE, "first file", "second file", "callalpha", "callbravo"] {
             assert_contains!(second.text(), sent_back);
         }
-        assert_eq!(second.text().contains(SIGNATURE), api.name != apis::MISTRAL.name, "{}", api.name);
 
         assert_eq!(replies[0][0][0]["thinking"], THOUGHT, "{}", api.name);
         assert_eq!([&replies[0][2], &replies[1][2]], ["toolUse", "stop"]);

@@ -196,9 +196,15 @@ mod tests {
             address("cloudflare-workers-ai", "k", &[("CLOUDFLARE_ACCOUNT_ID", "a/b")]).unwrap(),
             "https://api.cloudflare.com/client/v4/accounts/a%2Fb/ai/v1"
         );
-        assert_eq!(
-            address("amazon-bedrock", "k", &[("AWS_REGION", "eu-west-1")]).unwrap(),
-            "https://bedrock-runtime.eu-west-1.amazonaws.com"
-        );
+        for (region, domain) in [
+            ("eu-west-1", "amazonaws.com"),
+            ("cn-north-1", "amazonaws.com.cn"),
+            ("eusc-de-east-1", "amazonaws.eu"),
+        ] {
+            assert_eq!(
+                address("amazon-bedrock", "k", &[("AWS_REGION", region)]).unwrap(),
+                format!("https://bedrock-runtime.{region}.{domain}")
+            );
+        }
     }
 }

@@ -67,10 +67,16 @@ fn region(model: &Model, access: &Access) -> String {
 }
 
 pub(super) fn endpoint(model: &Model, access: &Access) -> String {
-    match access.variables.get("AWS_ENDPOINT_URL_BEDROCK_RUNTIME") {
-        Some(url) => url.trim_end_matches('/').into(),
-        None => format!("https://bedrock-runtime.{}.amazonaws.com", path_segment(&region(model, access))),
+    if let Some(url) = access.variables.get("AWS_ENDPOINT_URL_BEDROCK_RUNTIME") {
+        return url.trim_end_matches('/').into();
     }
+    let region = path_segment(&region(model, access));
+    let domain = match region.split('-').next() {
+        Some("cn") => "amazonaws.com.cn",
+        Some("eusc") => "amazonaws.eu",
+        _ => "amazonaws.com",
+    };
+    format!("https://bedrock-runtime.{region}.{domain}")
 }
 
 /// What the SDK's chain gave: profiles, SSO, container roles and web identity.

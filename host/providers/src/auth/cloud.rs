@@ -18,7 +18,8 @@ use crate::wire::fault::Fault;
 const FEDERATION_VARIABLES: [&str; 3] =
     ["ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID", "ANTHROPIC_IDENTITY_TOKEN_FILE"];
 const FEDERATION_BETAS: &str = "oauth-2025-04-20,oidc-federation-2026-04-01";
-const FEDERATION_MARGIN: Duration = Duration::from_secs(120);
+/// A fetched token is replaced this long before it expires.
+pub(super) const TOKEN_MARGIN: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy)]
 pub(super) enum Ambient {
@@ -56,7 +57,7 @@ impl Cloud {
         match access.ambient {
             None => Ok(()),
             Some(Ambient::Aws) => Box::pin(self.aws.complete(access, model, http)).await,
-            Some(Ambient::Google) => Box::pin(self.google.complete(access)).await,
+            Some(Ambient::Google) => Box::pin(self.google.complete(access, http)).await,
             Some(Ambient::AnthropicFederation) => {
                 access.key = Some(Box::pin(self.federated_token(access, model, http)).await?);
                 access.scheme = Scheme::Login;
@@ -68,9 +69,7 @@ impl Cloud {
     /// Exchanges the workload's identity token, which its platform keeps fresh in a file.
     async fn federated_token(&self, access: &Access, model: &Model, http: &Http) -> Result<String, Fault> {
         let mut kept = self.federated.lock().await;
-        if let Some((token, _)) =
-            kept.as_ref().filter(|(_, until)| Instant::now() + FEDERATION_MARGIN < *until)
-        {
+        if let Some((token, _)) = kept.as_ref().filter(|(_, until)| Instant::now() + TOKEN_MARGIN < *until) {
             return Ok(token.clone());
         }
         let [rule, organization, file] =

@@ -35,6 +35,8 @@ pub(crate) struct Credentials {
     pub flows: oauth::Flows,
     pub cloud: Cloud,
     http: Http,
+    /// Each renewal under way holds a receiver.
+    renewals: tokio::sync::watch::Sender<()>,
     given_keys: Mutex<HashMap<String, String>>,
     /// What the commands in `auth.json` printed. Each runs once, since it may ask for a fingerprint.
     printed_keys: tokio::sync::Mutex<HashMap<String, String>>,
@@ -59,6 +61,7 @@ impl Credentials {
             flows: oauth::Flows::new(agent_dir.join("sign-in.json")),
             cloud: Cloud::default(),
             http,
+            renewals: tokio::sync::watch::Sender::new(()),
             given_keys: Mutex::default(),
             printed_keys: tokio::sync::Mutex::default(),
         }

@@ -1,7 +1,6 @@
 //! Renews a token without ever losing it. A refresh token often works only once, so the renewal runs
 //! under the file's lock, reads the file again first, and finishes even if its request is aborted.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -10,13 +9,15 @@ use pi_protocol::auth::LoginMethod;
 use pi_protocol::{Failure, JsonObject};
 
 use super::Credentials;
-use super::store::{Credential, Store};
+use super::store::Credential;
 use crate::registry::Provider;
 use crate::wire::fault::Fault;
 
 const MARGIN: Duration = Duration::from_secs(5 * 60);
 /// Other processes wait for the lock meanwhile.
 const TIMEOUT: Duration = Duration::from_secs(25);
+/// Less than the time that a signal leaves for an orderly exit.
+const WAIT_AT_EXIT: Duration = Duration::from_secs(3);
 
 /// How long a token must still last.
 #[derive(Clone, Copy)]
@@ -47,9 +48,7 @@ impl Credentials {
             return Ok(login);
         }
         let id = &provider.id;
-        let renewal =
-            tokio::spawn(renew(self.store.clone(), id.clone(), login.clone(), self.refresh_of(provider)));
-        match renewal.await.unwrap_or_else(|error| Err(Fault::fatal(error.to_string()))) {
+        match self.renew(provider, &login).await {
             Ok(renewed) if needed.is_zero() || lasts(&renewed, needed) => Ok(renewed),
             Ok(_) => {
                 Err(Fault::fatal(format!("Even a new token of {id} expires sooner than was asked for.")))
@@ -69,6 +68,38 @@ impl Credentials {
         }
     }
 
+    /// Waits briefly for the renewals that have spent their refresh token to save the next one.
+    pub async fn finish_renewals(&self) {
+        if !self.renewals.is_closed() {
+            let _ = tokio::time::timeout(WAIT_AT_EXIT, self.renewals.closed()).await;
+        }
+    }
+
+    async fn renew(&self, provider: &Provider, seen: &Credential) -> Result<Credential, Fault> {
+        // An abort may still end this wait, so that no renewal begins while the program is ending.
+        let lock = self.store.lock().await.map_err(file_problem)?;
+        self.store.reload().map_err(file_problem)?;
+        let current = self.store.get(&provider.id).filter(|stored| stored.method() == LoginMethod::Oauth);
+        let mut current = current.ok_or_else(|| Fault::sign_in("Another process signed out."))?;
+        if current.text("access") != seen.text("access") && current.time_left() > 0.0 {
+            return Ok(current);
+        }
+        let refreshing = tokio::time::timeout(TIMEOUT, self.refresh_of(provider)(current.clone()));
+        let (store, id, under_way) = (self.store.clone(), provider.id.clone(), self.renewals.subscribe());
+        let renewal = tokio::spawn(async move {
+            // Bound in this order, the lock is released before the renewal counts as finished.
+            let _under_way = under_way;
+            let lock = lock;
+            current
+                .0
+                .extend(refreshing.await.map_err(|_| Fault::retry("The server did not answer in time."))??);
+            let renewed = Credential::new(LoginMethod::Oauth, current.0);
+            store.write(&lock, &id, Some(renewed.clone())).map_err(file_problem)?;
+            Ok(renewed)
+        });
+        renewal.await.unwrap_or_else(|error| Err(Fault::fatal(error.to_string())))
+    }
+
     fn refresh_of(&self, provider: &Provider) -> Refresh {
         if let Some(code) = provider.code().and_then(|code| code.login.clone()) {
             return Box::new(|login| {
@@ -82,23 +113,6 @@ impl Credentials {
     }
 }
 
-async fn renew(
-    store: Arc<Store>,
-    provider: String,
-    seen: Credential,
-    refresh: Refresh,
-) -> Result<Credential, Fault> {
-    let file_problem = |error: pi_files::Error| Fault::fatal(error.to_string());
-    let lock = store.lock().await.map_err(file_problem)?;
-    store.reload().map_err(file_problem)?;
-    let current = store.get(&provider).filter(|stored| stored.method() == LoginMethod::Oauth);
-    let mut current = current.ok_or_else(|| Fault::sign_in("Another process signed out."))?;
-    if current.text("access") != seen.text("access") && current.time_left() > 0.0 {
-        return Ok(current);
-    }
-    let refreshing = tokio::time::timeout(TIMEOUT, refresh(current.clone()));
-    current.0.extend(refreshing.await.map_err(|_| Fault::retry("The server did not answer in time."))??);
-    let renewed = Credential::new(LoginMethod::Oauth, current.0);
-    store.write(&lock, &provider, Some(renewed.clone())).map_err(file_problem)?;
-    Ok(renewed)
+fn file_problem(error: pi_files::Error) -> Fault {
+    Fault::fatal(error.to_string())
 }

@@ -44,6 +44,10 @@ impl Call<'_> {
         self.model.provider == id || self.model.base_url.contains(host)
     }
 
+    pub fn is_openai(&self) -> bool {
+        self.is_served_by("openai", "api.openai.com")
+    }
+
     pub fn is_openrouter(&self) -> bool {
         self.is_served_by("openrouter", "openrouter.ai")
     }

@@ -1,5 +1,7 @@
 //! `google-interactions`, the API behind Google's subscription plan.
 
+use std::collections::HashMap;
+
 use pi_protocol::{Block, Content, Image, StopReason, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -73,7 +75,7 @@ impl Codec for Interactions<'_> {
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
-        Box::new(Steps)
+        Box::new(Steps::default())
     }
 }
 
@@ -90,6 +92,7 @@ struct Event<'a> {
     #[serde(borrow, alias = "delta")]
     step: Option<Piece<'a>>,
     interaction: Option<Interaction>,
+    usage: Option<Tokens>,
     error: Option<Value>,
 }
 
@@ -103,7 +106,9 @@ struct Piece<'a> {
     signature: Option<String>,
     text: Option<&'a RawValue>,
     arguments: Option<&'a RawValue>,
+    #[serde(alias = "summary")]
     content: Option<Value>,
+    error: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -122,7 +127,11 @@ struct Tokens {
     total_thought_tokens: u64,
 }
 
-struct Steps;
+#[derive(Default)]
+struct Steps {
+    /// The arguments that open calls began with. Any that follow in deltas take their place.
+    first_arguments: HashMap<usize, String>,
+}
 
 impl Decoder for Steps {
     fn frame(&mut self, frame: &str, reply: &mut Assembler) -> Result<(), Fault> {
@@ -131,9 +140,10 @@ impl Decoder for Steps {
         if let Some(error) = event.error {
             return Err(Fault::from_event(&error));
         }
+        record_usage(event.usage, reply);
         match (event.event_type.as_deref(), event.step, event.interaction) {
-            (Some("step.stop"), ..) => reply.close_number(event.index),
-            (Some("step.start" | "step.delta"), Some(piece), _) => add(piece, event.index, reply)?,
+            (Some("step.stop"), ..) => self.close(event.index, reply),
+            (Some("step.start" | "step.delta"), Some(piece), _) => self.add(piece, event.index, reply)?,
             (Some("interaction.completed"), _, Some(interaction)) => end(interaction, reply)?,
             _ => {}
         }
@@ -141,28 +151,51 @@ impl Decoder for Steps {
     }
 }
 
-fn add(piece: Piece, index: usize, reply: &mut Assembler) -> Result<(), Fault> {
-    match (&*piece.kind, piece.signature) {
-        ("function_call", _) => {
-            reply.begin_call(index, &piece.id.unwrap_or_default(), &piece.name.unwrap_or_default())?
+impl Steps {
+    fn add(&mut self, piece: Piece, index: usize, reply: &mut Assembler) -> Result<(), Fault> {
+        if let Some(error) = piece.error {
+            return Err(Fault::from_event(&error));
         }
-        ("arguments_delta", _) => reply.append(Slot::Call(index), piece.arguments)?,
-        ("text", _) => reply.append(Slot::Text(index), piece.text)?,
-        ("thought_summary", _) => {
-            let content = piece.content.unwrap_or_default();
-            reply.append_text(Slot::Thinking(index), content["text"].as_str().unwrap_or_default());
+        match &*piece.kind {
+            "function_call" => {
+                reply.begin_call(index, &piece.id.unwrap_or_default(), &piece.name.unwrap_or_default())?;
+                self.first_arguments.extend(piece.arguments.map(|arguments| (index, arguments.get().into())));
+            }
+            "arguments_delta" => reply.append(Slot::Call(index), piece.arguments)?,
+            "text" => reply.append(Slot::Text(index), piece.text)?,
+            "model_output" => append_content(Slot::Text(index), piece.content, reply),
+            "thought" | "thought_summary" | "thought_signature" => {
+                append_content(Slot::Thinking(index), piece.content, reply);
+                if let Some(more) = piece.signature.filter(|more| !more.is_empty()) {
+                    reply.sign(Slot::Thinking(index), |signature| signature.push_str(&more));
+                }
+            }
+            _ => {}
         }
-        ("thought" | "thought_signature", Some(more)) if !more.is_empty() => {
-            reply.sign(Slot::Thinking(index), |signature| signature.push_str(&more));
-        }
-        _ => {}
+        Ok(())
     }
-    Ok(())
+
+    fn close(&mut self, index: usize, reply: &mut Assembler) {
+        if let Some(arguments) = self.first_arguments.remove(&index)
+            && reply.received(Slot::Call(index)) == Some("")
+        {
+            reply.append_text(Slot::Call(index), &arguments);
+        }
+        reply.close_number(index);
+    }
 }
 
-fn end(interaction: Interaction, reply: &mut Assembler) -> Result<(), Fault> {
-    reply.identify(interaction.id.as_deref(), None);
-    let tokens = interaction.usage.unwrap_or_default();
+/// The start of a step has a list of parts, and a delta has one.
+fn append_content(slot: Slot, content: Option<Value>, reply: &mut Assembler) {
+    let content = content.unwrap_or_default();
+    let parts = content.as_array().map_or(std::slice::from_ref(&content), Vec::as_slice);
+    for text in parts.iter().filter_map(|part| part["text"].as_str()) {
+        reply.append_text(slot, text);
+    }
+}
+
+fn record_usage(tokens: Option<Tokens>, reply: &mut Assembler) {
+    let Some(tokens) = tokens else { return };
     reply.set_usage(Usage {
         input: tokens.total_input_tokens.saturating_sub(tokens.total_cached_tokens),
         output: tokens.total_output_tokens.saturating_add(tokens.total_thought_tokens),
@@ -170,10 +203,15 @@ fn end(interaction: Interaction, reply: &mut Assembler) -> Result<(), Fault> {
         reasoning: Some(tokens.total_thought_tokens),
         ..Usage::default()
     });
+}
+
+fn end(interaction: Interaction, reply: &mut Assembler) -> Result<(), Fault> {
+    reply.identify(interaction.id.as_deref(), None);
+    record_usage(interaction.usage, reply);
     reply.done = true;
     match interaction.status.as_deref().unwrap_or_default() {
         status @ ("completed" | "requires_action") => reply.stop(StopReason::Stop, status),
-        status @ "incomplete" => reply.stop(StopReason::Length, status),
+        status @ ("incomplete" | "requires_continuation") => reply.stop(StopReason::Length, status),
         status => return Err(Fault::fatal(stopped_by(status))),
     }
     Ok(())

@@ -1,9 +1,9 @@
 //! `mistral-conversations`: Chat Completions with nine-character ids and thinking inside the content.
 
-use pi_protocol::{Block, Content, Image};
+use pi_protocol::{Block, Content, Image, Thinking};
 use serde_json::{Value, json};
 
-use super::completions::{Chunks, function_calls, function_tool, user_message};
+use super::completions::{Chunks, TEXT_FIELDS, function_calls, function_tool, user_message};
 use super::{Call, Codec, Decoder, Draft, data_url, fields, non_empty, sparse, text_part};
 use crate::wire::fault::Fault;
 use crate::wire::history::{Outcome, has_text};
@@ -19,9 +19,7 @@ impl Codec for Mistral<'_> {
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>) {
         let content = non_empty(blocks.iter().filter_map(|block| match block {
             Block::Text(block) if has_text(&block.text) => Some(text_part(&block.text)),
-            Block::Thinking(block) if has_text(&block.thinking) => {
-                Some(json!({"type": "thinking", "thinking": [text_part(&block.thinking)]}))
-            }
+            Block::Thinking(block) => thinking_part(block),
             _ => None,
         }));
         items.push(sparse!({"role": "assistant", "content": content, "tool_calls": function_calls(blocks)}));
@@ -29,8 +27,7 @@ impl Codec for Mistral<'_> {
 
     fn results(&self, results: &[Outcome], items: &mut Vec<Value>) {
         for result in results {
-            let text =
-                if result.is_error { format!("[failed] {}", result.text()) } else { result.text().into() };
+            let text = result.text_with_verdict();
             let content: Vec<Value> =
                 [text_part(&text)].into_iter().chain(result.images().map(image_part)).collect();
             items.push(
@@ -68,6 +65,14 @@ impl Codec for Mistral<'_> {
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::new(Chunks::new(self.0))
     }
+}
+
+fn thinking_part(block: &Thinking) -> Option<Value> {
+    // Reasoning that a proxy sent in a field of its own has that field's name for a signature.
+    let signature = block.thinking_signature.as_deref().filter(|given| !TEXT_FIELDS.contains(given));
+    (has_text(&block.thinking) || signature.is_some()).then(
+        || sparse!({"type": "thinking", "thinking": [text_part(&block.thinking)], "signature": signature}),
+    )
 }
 
 fn image_part(image: &Image) -> Value {

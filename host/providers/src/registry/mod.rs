@@ -98,6 +98,12 @@ impl Registry {
         &self.0.http
     }
 
+    /// Waits a few seconds at most for token renewals that are under way. Call it before the program ends:
+    /// a refresh token often works only once, so an answer that is not saved signs the user out.
+    pub async fn finish_renewals(&self) {
+        self.0.credentials.finish_renewals().await;
+    }
+
     /// The model with exactly this provider and id.
     pub fn find(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
         self.provider(provider)?.model(id)

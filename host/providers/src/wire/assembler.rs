@@ -193,6 +193,19 @@ impl Assembler {
         self.message.usage = price(&self.model, usage);
     }
 
+    /// Scales the cost of the usage just set to the tier at which OpenAI says it served the request.
+    pub fn apply_service_tier(&mut self, tier: Option<&str>) {
+        let factor = match tier {
+            Some("flex") => 0.5,
+            Some("priority" | "fast") => 2.0,
+            _ => return,
+        };
+        let Cost { input, output, cache_read, cache_write, total, .. } = &mut self.message.usage.cost;
+        for part in [input, output, cache_read, cache_write, total] {
+            *part *= factor;
+        }
+    }
+
     /// Takes what a gateway says it charged in place of the listed prices.
     pub fn set_charged(&mut self, dollars: Option<f64>) {
         if let Some(total) = dollars {

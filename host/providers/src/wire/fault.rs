@@ -60,7 +60,16 @@ const OVERFLOW: &[&str] = &[
 ];
 const TOO_MANY_BYTES: &[&str] = &["request_too_large", "decoded body exceeds"];
 const PASSING: &[&str] = &["rate_limit", "rate limit", "throttling", "too many requests", "overloaded"];
+/// Codes by which a server takes the blame, whatever its sentence calls invalid.
+const SERVERS_FAULT: &[&str] = &[
+    "(server_error)",
+    "(api_error)",
+    "(internalserverexception)",
+    "(serviceunavailableexception)",
+    "(modelstreamerrorexception)",
+];
 const LASTING: &[&str] = &[
+    "data_residency",
     "invalid",
     "validation",
     "permission",
@@ -173,6 +182,11 @@ fn innermost_error(body: &Value) -> &Value {
 
 /// The server's sentence, then its code in brackets.
 fn explain(error: &Value) -> Option<String> {
+    if let Some(problems) =
+        invalid_fields(&error["detail"]).or_else(|| invalid_fields(&error["message"]["detail"]))
+    {
+        return Some(problems);
+    }
     let sentence = ["message", "Message", "error_description", "detail", "error"]
         .iter()
         .find_map(|key| error[key].as_str())
@@ -187,6 +201,17 @@ fn explain(error: &Value) -> Option<String> {
         text = format!("{text} ({code})");
     }
     Some(text)
+}
+
+/// Mistral's list of refused fields. Each quotes its input, which must not decide how the error is sorted.
+fn invalid_fields(detail: &Value) -> Option<String> {
+    let described = detail.as_array()?.iter().filter_map(|problem| {
+        let steps = problem["loc"].as_array()?.iter();
+        let path =
+            Vec::from_iter(steps.map(|step| step.as_str().map_or_else(|| step.to_string(), Into::into)));
+        Some(format!("{}: {}", path.join("."), problem["msg"].as_str()?))
+    });
+    Some(Vec::from_iter(described).join("; ")).filter(|text| !text.is_empty())
 }
 
 /// Sorts a provider's error by its HTTP status, if it had one, and its text.
@@ -204,6 +229,7 @@ pub fn classify(status: Option<u16>, detail: &str) -> Failure {
         _ if says(BAD_CREDENTIALS) => Failure::SignIn,
         Some(403) => Failure::Final,
         _ if says(OVERFLOW) => Failure::Overflow,
+        None | Some(424) if says(SERVERS_FAULT) => Failure::Retry(None),
         Some(413) => Failure::Image,
         _ if says(TOO_MANY_BYTES) || says(&["image"]) => Failure::Image,
         Some(409 | 500) => Failure::Retry(None),
@@ -300,6 +326,26 @@ mod tests {
         assert_eq!(event("api_error"), RETRY);
         assert_eq!(event("invalid_request_error"), Failure::Final);
         assert_eq!(event("context_length_exceeded"), Failure::Overflow);
+        assert_eq!(event("data_residency_mismatch"), Failure::Final);
+    }
+
+    #[test]
+    fn a_fault_that_the_server_owns_is_retried_whatever_its_wording() {
+        for code in ["modelStreamErrorException", "internalServerException", "server_error", "api_error"] {
+            assert_eq!(Fault::from_event(&error(code, "The model wrote an invalid call")).failure, RETRY);
+        }
+        assert_eq!(sorted(424, error("ModelStreamErrorException", "m")), RETRY);
+        assert_eq!(sorted(424, error("ModelErrorException", "m")), Failure::Final);
+    }
+
+    #[test]
+    fn refused_fields_are_named_without_the_input_that_they_quote() {
+        let problem =
+            json!({"loc": ["body", "messages", 0], "msg": "Not allowed", "input": "the context window"});
+        for body in [json!({"detail": [problem]}), json!({"message": {"detail": [problem]}})] {
+            let fault = Fault::from_response(422, &HeaderMap::new(), body.to_string().as_bytes());
+            assert_eq!(fault, Fault::fatal("422 body.messages.0: Not allowed"));
+        }
     }
 
     #[test]

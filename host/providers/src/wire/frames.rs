@@ -5,7 +5,7 @@ use aws_smithy_types::event_stream::Message;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
-use sse_stream::SseByteStream;
+use sse_stream::{Sse, SseByteStream};
 
 use super::fault::Fault;
 
@@ -73,8 +73,18 @@ fn server_sent_events(body: Body) -> Frames {
             }
             other => Fault::retry(format!("The provider's stream is malformed: {other}")),
         })
-        .try_filter_map(|event| future::ok(event.data.filter(|data| !data.trim_ascii().is_empty())))
+        .try_filter_map(|event| future::ready(event_data(event)))
         .boxed()
+}
+
+/// An event that is named `error` is one, whatever shape its data has.
+fn event_data(event: Sse) -> Result<Option<String>, Fault> {
+    match event.data.filter(|data| !data.trim_ascii().is_empty()) {
+        Some(data) if event.event.as_deref() == Some("error") => {
+            Err(Fault::from_event(&serde_json::from_str(&data).unwrap_or_else(|_| data.into())))
+        }
+        data => Ok(data),
+    }
 }
 
 fn aws_events(body: Body) -> Frames {

@@ -44,6 +44,11 @@ impl Outcome<'_> {
         }
     }
 
+    /// For a model that has no other way to learn that the call failed.
+    pub fn text_with_verdict(&self) -> Cow<'_, str> {
+        if self.is_error { format!("[failed] {}", self.text()).into() } else { self.text() }
+    }
+
     pub fn images(&self) -> impl Iterator<Item = &Image> {
         self.content.iter().filter_map(Block::as_image)
     }

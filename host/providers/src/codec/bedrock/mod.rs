@@ -40,15 +40,15 @@ impl Bedrock<'_> {
             None
         } else if block.redacted {
             Some(json!({"reasoningContent": {"redactedContent": signature?}}))
-        } else if !self.is_claude() {
-            has_text(&block.thinking)
-                .then(|| json!({"reasoningContent": {"reasoningText": {"text": block.thinking}}}))
         } else if let Some(signature) = signature {
             Some(
                 json!({"reasoningContent": {"reasoningText": {"text": block.thinking, "signature": signature}}}),
             )
-        } else {
+        } else if self.is_claude() {
             has_text(&block.thinking).then(|| text_part(&block.thinking))
+        } else {
+            has_text(&block.thinking)
+                .then(|| json!({"reasoningContent": {"reasoningText": {"text": block.thinking}}}))
         }
     }
 
@@ -102,11 +102,13 @@ impl Codec for Bedrock<'_> {
     }
 
     fn results(&self, results: &[Outcome], items: &mut Vec<Value>) {
+        let takes_status = self.is_claude() || self.is_named("nova");
         let blocks = results.iter().map(|result| {
             let images = result.images().filter(|_| !result.is_error).map(image_part);
-            let content = Value::from_iter([text_part(&result.text())].into_iter().chain(images));
-            let status = if result.is_error { "error" } else { "success" };
-            json!({"toolResult": {"toolUseId": result.id, "content": content, "status": status}})
+            let text = if takes_status { result.text() } else { result.text_with_verdict() };
+            let content = Value::from_iter([text_part(&text)].into_iter().chain(images));
+            let status = takes_status.then_some(if result.is_error { "error" } else { "success" });
+            json!({"toolResult": sparse!({"toolUseId": result.id, "content": content, "status": status})})
         });
         // An error result may hold only text, so its images come after all the results.
         let images =

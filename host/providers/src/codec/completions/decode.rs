@@ -26,6 +26,8 @@ struct Chunk<'a> {
     #[serde(borrow)]
     choices: Option<Vec<Choice<'a>>>,
     usage: Option<Box<Tokens>>,
+    #[serde(borrow)]
+    service_tier: Option<Word<'a>>,
     error: Option<Value>,
 }
 
@@ -60,6 +62,7 @@ struct Part<'a> {
     #[serde(borrow)]
     text: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
+    signature: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -110,6 +113,8 @@ pub(in crate::codec) struct Chunks {
     reasoning_details: Vec<Value>,
     sends_finish_reason: bool,
     reports_cost: bool,
+    /// Other servers use the names of OpenAI's tiers without its prices.
+    has_openai_tiers: bool,
 }
 
 impl Decoder for Chunks {
@@ -123,6 +128,7 @@ impl Decoder for Chunks {
         let mut choice = chunk.choices.into_iter().flatten().next();
         if let Some(tokens) = chunk.usage.or_else(|| choice.as_mut()?.usage.take()) {
             self.usage(*tokens, reply);
+            reply.apply_service_tier(chunk.service_tier.as_deref().filter(|_| self.has_openai_tiers));
         }
         let Some(choice) = choice else { return Ok(()) };
         let is_whole = choice.delta.is_none() && choice.message.is_some();
@@ -168,6 +174,7 @@ impl Chunks {
             reasoning_details: Vec::new(),
             sends_finish_reason: call.compat.supports_finish_reason != Some(false),
             reports_cost: call.is_openrouter(),
+            has_openai_tiers: call.is_openai(),
         }
     }
 
@@ -264,6 +271,9 @@ fn append_content(slot: Slot, content: Option<&RawValue>, reply: &mut Assembler)
     for part in parse::<Vec<Part>>(list, &mut Vec::new())? {
         if slot == TEXT {
             append_content(THINKING, part.thinking, reply)?;
+        }
+        if let Some(given) = part.signature.filter(|given| !given.is_empty() && part.thinking.is_some()) {
+            reply.sign(THINKING, |signature| *signature = given);
         }
         reply.append(slot, part.text)?;
     }

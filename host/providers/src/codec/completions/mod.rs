@@ -7,6 +7,7 @@ use pi_protocol::{Block, Content, Image, Message, ToolCall, ToolSpec, json::to_s
 use serde_json::{Value, json};
 
 pub(super) use decode::Chunks;
+pub(super) use reasoning::TEXT_FIELDS;
 
 use super::compat::{CacheKeyMode, ThinkingFormat};
 use super::{Call, Codec, Decoder, Draft, data_url, fields, non_empty, parts, sparse, text_part};
@@ -67,10 +68,6 @@ impl<'a> Completions<'a> {
         Self { call, dialect: known.map_or(STANDARD, |(.., dialect)| *dialect) }
     }
 
-    fn is_openai(&self) -> bool {
-        self.call.is_served_by("openai", "api.openai.com")
-    }
-
     fn cache_control(&self) -> Option<Value> {
         let marks = match &self.call.compat.cache_control_format {
             Some(format) => format == "anthropic",
@@ -102,8 +99,8 @@ impl<'a> Completions<'a> {
     }
 
     fn system_message(&self) -> Option<Value> {
-        let is_developer =
-            self.call.model.reasoning && self.call.compat.supports_developer_role.unwrap_or(self.is_openai());
+        let is_developer = self.call.model.reasoning
+            && self.call.compat.supports_developer_role.unwrap_or(self.call.is_openai());
         let role = if is_developer { "developer" } else { "system" };
         let mut message = json!({"role": role, "content": self.call.system_prompt()?});
         self.mark_cached(std::slice::from_mut(&mut message));

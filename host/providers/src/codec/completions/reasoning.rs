@@ -9,7 +9,7 @@ use crate::codec::{fields, text_part};
 use crate::wire::history::has_text;
 
 /// The fields in which reasoning text comes. The signature of a block names the one it came in.
-pub(super) const TEXT_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+pub(in crate::codec) const TEXT_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 impl Completions<'_> {
     pub(super) fn thinking_fields(&self, max_tokens: u64) -> JsonObject {

@@ -28,6 +28,7 @@ struct Candidate<'a> {
     #[serde(borrow)]
     content: Option<Parts<'a>>,
     finish_reason: Option<String>,
+    finish_message: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +69,7 @@ struct Tokens {
 #[serde(rename_all = "camelCase")]
 struct Feedback {
     block_reason: Option<String>,
+    block_reason_message: Option<String>,
 }
 
 /// Parts carry no numbers: a block ends when a part of another kind comes.
@@ -83,7 +85,10 @@ impl Decoder for Chunks {
         if let Some(error) = chunk.error {
             return Err(Fault::from_event(&error));
         }
-        if let Some(reason) = chunk.prompt_feedback.and_then(|feedback| feedback.block_reason) {
+        if let Some(Feedback { block_reason: Some(word), block_reason_message }) = chunk.prompt_feedback
+            && !word.ends_with("_UNSPECIFIED")
+        {
+            let reason = explained(&word, block_reason_message);
             return Err(Fault::fatal(format!("The provider refused the prompt: {reason}")));
         }
         reply.identify(chunk.response_id.as_deref(), None);
@@ -104,13 +109,19 @@ impl Decoder for Chunks {
             None | Some("" | "FINISH_REASON_UNSPECIFIED") => {}
             Some(word @ "STOP") => reply.stop(StopReason::Stop, word),
             Some(word @ ("MAX_TOKENS" | "CONTINUATION")) => reply.stop(StopReason::Length, word),
-            Some(word) if word.starts_with("MALFORMED") || word == "OTHER" => {
-                return Err(Fault::retry(stopped_by(word)));
+            Some(word) => {
+                let message = stopped_by(&explained(word, candidate.finish_message));
+                let is_slip =
+                    word.starts_with("MALFORMED") || matches!(word, "OTHER" | "UNEXPECTED_TOOL_CALL");
+                return Err(if is_slip { Fault::retry(message) } else { Fault::fatal(message) });
             }
-            Some(word) => return Err(Fault::fatal(stopped_by(word))),
         }
         Ok(())
     }
+}
+
+fn explained(word: &str, message: Option<String>) -> String {
+    message.map_or_else(|| word.to_owned(), |message| format!("{message} ({word})"))
 }
 
 impl Chunks {

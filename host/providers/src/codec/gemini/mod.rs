@@ -59,14 +59,33 @@ impl Gemini<'_> {
         }
     }
 
-    fn models_url(&self) -> Result<String, Fault> {
-        let Call { api, base_url, access, .. } = self.0;
-        if *api == Api::Gemini {
-            return Ok(format!("{base_url}/models"));
+    /// An id is a plain name, or a resource such as `tunedModels/NAME` or `projects/…/endpoints/ID`.
+    fn model_url(&self) -> Result<String, Fault> {
+        let id = self.0.wire_id.trim_start_matches("models/");
+        if id.split('/').any(|segment| segment == "..") {
+            return Err(Fault::fatal(format!("The model id {id} can't be used: it contains \"..\".")));
         }
+        let path = Vec::from_iter(id.split('/').map(path_segment)).join("/");
+        if self.0.api == Api::Gemini {
+            let collection = if path.starts_with("tunedModels/") { "" } else { "models/" };
+            return Ok(format!("{}/{collection}{path}", self.0.base_url));
+        }
+        let root = self.vertex_root()?;
+        Ok(match path.split_once('/') {
+            Some(("projects", _)) => {
+                format!("{}/{path}", root.split_once("/projects/").map_or(&*root, |(api_root, _)| api_root))
+            }
+            Some(("publishers", _)) => format!("{root}/{path}"),
+            Some((publisher, name)) => format!("{root}/publishers/{publisher}/models/{name}"),
+            None => format!("{root}/publishers/google/models/{path}"),
+        })
+    }
+
+    fn vertex_root(&self) -> Result<String, Fault> {
+        let Call { base_url, access, .. } = self.0;
         let is_version =
             |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
-        let root = if base_url.is_empty() && access.key.is_some() {
+        Ok(if base_url.is_empty() && access.key.is_some() {
             "https://aiplatform.googleapis.com/v1".to_owned()
         } else if base_url.is_empty() {
             crate::auth::google::project_url(&access.variables)?
@@ -74,8 +93,7 @@ impl Gemini<'_> {
             base_url.clone()
         } else {
             format!("{base_url}/v1")
-        };
-        Ok(format!("{root}/publishers/google/models"))
+        })
     }
 }
 
@@ -132,8 +150,7 @@ impl Codec for Gemini<'_> {
             "tools": declarations.map(|declarations| json!([{"functionDeclarations": declarations}])),
             "generationConfig": sparse!({"maxOutputTokens": call.max_tokens(room), "thinkingConfig": self.thinking_config()}),
         }));
-        let model = path_segment(call.wire_id.trim_start_matches("models/"));
-        let url = format!("{}/{model}:streamGenerateContent?alt=sse", self.models_url()?);
+        let url = format!("{}:streamGenerateContent?alt=sse", self.model_url()?);
         Ok(Draft { url, headers: Vec::new(), fields: body, history_key: "contents", leading: None })
     }
 

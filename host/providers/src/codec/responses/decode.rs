@@ -212,15 +212,5 @@ fn record_usage(tokens: Tokens, service_tier: Option<&str>, reply: &mut Assemble
         ),
         ..Usage::default()
     });
-    let factor = match service_tier {
-        Some("flex") => 0.5,
-        Some("priority" | "fast") => 2.0,
-        _ => return,
-    };
-    let cost = &mut reply.message.usage.cost;
-    for part in
-        [&mut cost.input, &mut cost.output, &mut cost.cache_read, &mut cost.cache_write, &mut cost.total]
-    {
-        *part *= factor;
-    }
+    reply.apply_service_tier(service_tier);
 }

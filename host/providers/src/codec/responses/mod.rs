@@ -20,7 +20,7 @@ pub(super) struct Responses<'a>(pub &'a Call<'a>);
 impl Responses<'_> {
     fn tools(&self) -> Option<Vec<Value>> {
         // OpenAI reads a missing `strict` as true, which would make every optional parameter required.
-        let knows_strict = self.0.api != Api::Responses || self.0.is_served_by("openai", "api.openai.com");
+        let knows_strict = self.0.api != Api::Responses || self.0.is_openai();
         let strict = self.0.compat.supports_strict_mode.unwrap_or(knows_strict).then_some(false);
         non_empty(self.0.tools.iter().map(|tool| {
             let ToolSpec { name, description, parameters, .. } = &**tool;
