@@ -8,13 +8,12 @@ use pi_protocol::{
     now_ms,
 };
 
-use crate::{Conversation, extensions::UserBash, prompting::Phase};
+use crate::{Conversation, extensions::UserBash};
 
 impl Conversation {
     pub(crate) async fn run_user_command(&self, request: BashRequest) -> Result<BashResult> {
         let cancel = self.stop_bash.lock().child_token();
-        // The guards are not all in place before the start has finished.
-        self.wait_until(|activity| activity.phase != Phase::Opening).await;
+        self.until_started().await?;
         let verdict = self.shared.extensions.user_bash(&request, &cancel).await;
         let BashRequest { command, exclude_from_context, id } = request;
         let result = match verdict.map_err(|blocked| Error(blocked.reason))? {

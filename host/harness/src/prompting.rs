@@ -71,6 +71,13 @@ impl Conversation {
         let _ = self.activity.subscribe().wait_for(condition).await;
     }
 
+    /// The guards are all in place only between a good start and the end.
+    pub(crate) async fn until_started(&self) -> Result<()> {
+        self.wait_until(|activity| activity.phase != Phase::Opening).await;
+        let is_started = self.activity.borrow().phase == Phase::Started;
+        is_started.then_some(()).ok_or(Error::new("The conversation has ended, or did not start."))
+    }
+
     /// Claims the conversation for a summary, which `cancel` stops.
     pub(crate) fn begin_summary(&self, cancel: CancellationToken) -> Result<Summarising<'_>> {
         let claimed = self.activity.send_if_modified(|activity| {
@@ -190,7 +197,7 @@ impl Prompting for Conversation {
         let (when_busy, from_user) = (prompt.when_busy, prompt.source != InputSource::Extension);
         // An extension may prompt from its start handler, which the start itself is waiting for.
         if from_user {
-            self.wait_until(|activity| activity.phase != Phase::Opening).await;
+            self.until_started().await?;
         }
         if let Some(extensions) = self.own_extensions()
             && !prompt.verbatim

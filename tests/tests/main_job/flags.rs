@@ -130,3 +130,11 @@ fn completions_and_the_manual_page_know_the_flags() {
     assert_contains!(world.pi(["completions", "bash"]).run().success().stdout, "--session-dir");
     assert_contains!(world.pi(["man"]).run().success().stdout, r"\-\-session\-dir");
 }
+
+#[test]
+fn the_terminal_ends_with_the_reason_when_the_start_fails() {
+    let world = world();
+    let mut terminal = world.pi(["--model", "nonesuch"]).terminal();
+    assert_eq!(terminal.wait_for_exit(), Some(1));
+    assert_contains!(terminal.text(), "nonesuch");
+}

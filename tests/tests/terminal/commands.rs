@@ -103,7 +103,7 @@ fn the_first_run_offers_a_configured_local_server() {
     let server = pi_tests::Server::start(|_| pi_tests::Response::json(json!({"data": []})));
     let world = World::new();
     let terminal = world.pi(["--offline"]).env("LLAMA_SERVER_URL", server.url()).terminal();
-    assert_contains!(screen_with(&terminal, "→   Your llama.cpp server"), server.url());
+    assert_contains!(terminal.wait_for("→   Your llama.cpp server"), server.url());
 }
 
 #[test]
@@ -111,9 +111,9 @@ fn trust_is_asked_before_the_conversation_and_can_be_changed() {
     let world = echoing();
     world.write(".pi/prompts/local.md", "From the project");
     let terminal = world.pi([""; 0]).terminal();
-    assert_contains!(screen_with(&terminal, "enter chooses"), "╔═ pi asks");
+    assert_contains!(terminal.wait_for("enter chooses"), "╔═ pi asks");
     terminal.send(key::ESCAPE);
-    pi_tests::assert_lacks!(screen_with(&terminal, "scripted/"), "/local");
+    pi_tests::assert_lacks!(terminal.wait_for("scripted/"), "/local");
 
     terminal.send(format!("/trust{0}{1}{0}", key::ENTER, key::DOWN));
     terminal.wait_for("Reloaded.");

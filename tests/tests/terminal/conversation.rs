@@ -15,17 +15,17 @@ fn a_reply_streams_in_and_the_footer_counts_it() {
     world.write(".git/HEAD", "ref: refs/heads/trunk\n");
     world.write("AGENTS.md", "Be brief.");
     let terminal = start(&world);
-    assert_contains!(screen_with(&terminal, "AGENTS.md"), "(trunk)");
+    assert_contains!(terminal.wait_for("AGENTS.md"), "(trunk)");
 
     terminal.submit("Make a plan");
-    assert_contains!(screen_with(&terminal, "First half"), "Working");
+    assert_contains!(terminal.wait_for("First half"), "Working");
     gate.open();
     settle(&terminal, "First half, second half.");
     terminal.wait_for("$0.017 ↑13k ↓2.0k");
     terminal.wait_for("context 12% of 128k");
 
     terminal.send(key::ctrl('t'));
-    assert_lacks!(screen_with(&terminal, "Thinking…"), "Pondering.");
+    assert_lacks!(terminal.wait_for("Thinking…"), "Pondering.");
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn tool_output_is_live_folded_and_unfolds() {
     world.write("a.txt", "alpha\nbeta\n");
     let terminal = start(&world);
     terminal.submit("Go");
-    let running = screen_with(&terminal, "row 9.");
+    let running = terminal.wait_for("row 9.");
     assert_contains!(running, "○ $ seq");
     assert_contains!(running, "4 earlier lines");
     assert_lacks!(running, "row 1.");
@@ -89,7 +89,7 @@ fn a_failure_is_shown_and_its_retry_can_be_stopped() {
     world.settings(json!({"retry": {"baseDelayMs": 50_000}}));
     let terminal = start(&world);
     terminal.submit("Hello");
-    assert_contains!(screen_with(&terminal, "Retry 1 of 3"), "The server is overloaded");
+    assert_contains!(terminal.wait_for("Retry 1 of 3"), "The server is overloaded");
     terminal.send(key::ESCAPE);
     terminal.wait_until_gone("escape stops");
 }

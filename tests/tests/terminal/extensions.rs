@@ -32,7 +32,7 @@ fn every_slot_is_drawn_clipped_and_inert() {
             ["echo", "set"],
         ]);
         run(&terminal, steps);
-        let screen = screen_with(&terminal, r#"{"ok":"set"}"#);
+        let screen = terminal.wait_for(r#"{"ok":"set"}"#);
         assert_contains!(screen, &format!("probe\n{}\n──", &wide[..100]));
         for text in ["My header", "──\nBelow", "probe: all well"] {
             assert_contains!(screen, text);
@@ -52,7 +52,7 @@ fn every_slot_is_drawn_clipped_and_inert() {
             ]),
         );
         wait_for_editor(&terminal, "prefilled");
-        assert_lacks!(screen_with(&terminal, "My footer"), "scripted/");
+        assert_lacks!(terminal.wait_for("My footer"), "scripted/");
     }
 }
 
@@ -79,7 +79,7 @@ fn each_dialog_is_answered_and_names_its_extension() {
     ];
     for (step, keys, answer) in cases {
         run(&terminal, json!([step, "Which?"]));
-        assert_contains!(screen_with(&terminal, "escape cancels"), "── extension probe");
+        assert_contains!(terminal.wait_for("escape cancels"), "── extension probe");
         terminal.send(keys);
         terminal.wait_until(answer, |screen| {
             screen.contains(&format!(r#"{{"ok":{answer}}}"#)) && !screen.contains("escape cancels")
@@ -168,7 +168,7 @@ fn a_command_that_an_extension_wrote_runs_only_once_confirmed() {
         run(&terminal, json!(["ui.set-editor-text", format!("!touch {file}")]));
         wait_for_editor(&terminal, &format!("!touch {file}"));
         terminal.send(key::ENTER);
-        assert_contains!(screen_with(&terminal, "enter chooses"), &format!("║ !touch {file}"));
+        assert_contains!(terminal.wait_for("enter chooses"), &format!("║ !touch {file}"));
         terminal.send(answer);
         terminal.wait_until_gone("pi asks");
     }
@@ -197,7 +197,7 @@ fn keys_typed_ahead_do_not_answer_a_permission_prompt() {
         presses_on_the_prompt += usize::from(terminal.text().contains("╔═ pi asks"));
         presses_on_the_prompt == 20
     });
-    assert_contains!(screen_with(&terminal, "enter chooses"), "conversation");
+    assert_contains!(terminal.wait_for("enter chooses"), "conversation");
     terminal.send(key::ESCAPE);
     terminal.wait_until_gone("pi asks");
     terminal.submit("/extensions");
@@ -211,7 +211,7 @@ fn a_grant_is_listed_and_revoked_and_a_restart_empties_the_slots() {
     run(&terminal, json!(["ui.status", "busy"]));
     terminal.wait_for("probe: busy");
     terminal.submit("/extensions");
-    assert_contains!(screen_with(&terminal, "Granted: ui"), "MiB");
+    assert_contains!(terminal.wait_for("Granted: ui"), "MiB");
     terminal.send(key::ENTER.repeat(2));
     terminal.wait_for("Restarted probe.");
     terminal.wait_until_gone("probe: busy");

@@ -34,31 +34,11 @@ fn start(world: &World) -> Terminal {
     open(world.pi([""; 0]))
 }
 
-/// The screen at a moment when no frame is half read.
-#[track_caller]
-fn whole_frame(terminal: &Terminal) -> String {
-    let mut screen = String::new();
-    eventually("the end of the frame", || {
-        let before = terminal.raw();
-        screen = terminal.text();
-        before.rfind("\x1b[?2026h") <= before.rfind("\x1b[?2026l") && terminal.raw() == before
-    });
-    screen
-}
-
-/// Waits until the screen shows `text`, and returns the screen once that frame is whole.
-#[track_caller]
-fn screen_with(terminal: &Terminal, text: &str) -> String {
-    terminal.wait_for(text);
-    whole_frame(terminal)
-}
-
 /// Waits until the screen shows `text` and the agent has stopped.
 #[track_caller]
 fn settle(terminal: &Terminal, text: &str) -> String {
-    screen_with(terminal, text);
-    terminal.wait_until_gone("escape stops");
-    whole_frame(terminal)
+    terminal.wait_for(text);
+    terminal.wait_until_gone("escape stops")
 }
 
 /// Sends a prompt to the echoing model and waits for the answer.

@@ -16,14 +16,14 @@ fn fullscreen_scrolls_and_searches() {
     let terminal = open(world.pi(["List"]));
     settle(&terminal, "Item 60.");
     terminal.send(key::PAGE_UP);
-    assert_lacks!(screen_with(&terminal, "goes back to the end"), "Item 60.");
+    assert_lacks!(terminal.wait_for("goes back to the end"), "Item 60.");
     terminal.send("\x1b[1;5H");
     terminal.wait_for("› List");
     terminal.send("\x1b[<65;5;5M".repeat(100));
     terminal.wait_for("Item 60.");
 
     terminal.send("\x1b[102;6uitem 17.");
-    assert_lacks!(screen_with(&terminal, "Item 17."), "Item 60.");
+    assert_lacks!(terminal.wait_for("Item 17."), "Item 60.");
     terminal.send("x");
     terminal.wait_for("no match");
 }

@@ -20,7 +20,7 @@ fn a_named_session_is_left_and_resumed() {
     terminal.submit("/resume");
     terminal.wait_for("first try");
     terminal.submit("first");
-    assert_contains!(screen_with(&terminal, "Resumed the session."), "Heard 1: alpha");
+    assert_contains!(terminal.wait_for("Resumed the session."), "Heard 1: alpha");
     assert_contains!(exchange(&terminal, "gamma"), "Heard 2: gamma");
     assert_eq!(terminal.title(), "pi - first try - project");
 }
@@ -48,12 +48,12 @@ fn the_tree_goes_back_to_a_prompt_and_branches() {
     terminal.send(key::ESCAPE.repeat(2));
     terminal.wait_for("Session tree");
     terminal.send(format!("{}{1}{1}", key::UP, key::ENTER));
-    assert_lacks!(screen_with(&terminal, "Moved to that point."), "Heard 2");
+    assert_lacks!(terminal.wait_for("Moved to that point."), "Heard 2");
     wait_for_editor(&terminal, "two");
     terminal.submit(" again");
     settle(&terminal, "Heard 2: two again");
     terminal.submit("/tree");
-    assert_contains!(screen_with(&terminal, "├ • you: two again"), "└   you: two");
+    assert_contains!(terminal.wait_for("├ • you: two again"), "└   you: two");
 }
 
 #[test]
@@ -63,11 +63,11 @@ fn fork_and_clone_make_new_sessions() {
     exchange(&terminal, "one");
     exchange(&terminal, "two");
     terminal.submit("/clone");
-    assert_contains!(screen_with(&terminal, "a copy of the session."), "Heard 2: two");
+    assert_contains!(terminal.wait_for("a copy of the session."), "Heard 2: two");
     terminal.submit("/fork");
     terminal.wait_for("Fork before which prompt?");
     terminal.send(key::ENTER);
-    assert_lacks!(screen_with(&terminal, "Forked into a new session."), "Heard 2");
+    assert_lacks!(terminal.wait_for("Forked into a new session."), "Heard 2");
     wait_for_editor(&terminal, "two");
     assert_eq!(world.sessions().len(), 3);
 }
@@ -85,7 +85,7 @@ fn an_export_is_imported_again() {
     terminal.submit("/import missing.jsonl");
     terminal.wait_for("✗ ");
     terminal.submit("/import my copy.jsonl");
-    assert_contains!(screen_with(&terminal, "Imported the session."), "Heard 1: keep this");
+    assert_contains!(terminal.wait_for("Imported the session."), "Heard 1: keep this");
 }
 
 #[test]

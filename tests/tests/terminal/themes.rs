@@ -58,7 +58,7 @@ fn a_theme_is_previewed_and_saved() {
     write_theme(&world, "mine", "#ff0000");
     let terminal = start(&world);
     terminal.send(format!("/settings{0}{0}", key::ENTER));
-    assert_contains!(screen_with(&terminal, "high-contrast"), "light");
+    assert_contains!(terminal.wait_for("high-contrast"), "light");
     terminal.send("mine");
     wait_for_accent(&terminal, Color::Idx(196));
     terminal.send(key::ENTER);

@@ -18,10 +18,11 @@ impl App {
                 app.recount();
                 // Items that extensions draw were laid out before there were any.
                 app.transcript.invalidate();
-                app.on_success(result, |app, ()| match app.footer.state.model {
-                    Some(_) => app.send_initial_prompts(),
-                    None => app.first_run(),
-                });
+                match result {
+                    Err(error) => app.exit = Some(Err(std::io::Error::other(error))),
+                    Ok(()) if app.footer.state.model.is_some() => app.send_initial_prompts(),
+                    Ok(()) => app.first_run(),
+                }
             },
         );
     }
