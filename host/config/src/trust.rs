@@ -90,18 +90,31 @@ fn protected_files(folders: &Folders) -> Vec<PathBuf> {
     let project = folders.base(Level::Project);
     let holds_agent_folder = folders.cwd == folders.home || folders.agent.starts_with(&project);
     // Extensions keep files of their own in `.pi`, so anything there counts.
-    let mut files: Vec<PathBuf> = (project.read_dir().into_iter().flatten().flatten())
-        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+    let mut files: Vec<PathBuf> = names_in(&project)
         .filter(|name| {
             if holds_agent_folder { PROJECT_ENTRIES.contains(&name.as_str()) } else { !name.starts_with('.') }
         })
         .map(|name| Path::new(".pi").join(name))
         .collect();
+    if folders.cwd != folders.home {
+        let shared =
+            names_in(&folders.cwd.join(".agents")).filter(|name| !name.starts_with('.') && name != "skills");
+        files.extend(shared.map(|name| Path::new(".agents").join(name)));
+    }
     files.sort();
     files.extend(folders.cwd.join(".mcp.json").exists().then(|| ".mcp.json".into()));
     let skills = shared_skill_folders(folders).into_iter();
     files.extend(skills.map(|path| path.strip_prefix(&folders.cwd).unwrap_or(&path).to_owned()));
     files
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
 }
 
 /// The project's `.agents/skills` folders, from the working folder up to the root of its repository.
