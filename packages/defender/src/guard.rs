@@ -1,0 +1,78 @@
+//! Decides each tool call.
+
+use pi_sdk::prelude::*;
+
+use crate::config::Mode;
+use crate::shell::{self, Access, Command, FileUse, Finding, Script};
+use crate::{ask, rules, state};
+
+const ABORTED: &str = "Blocked by defender: the user aborted the run. Wait for their next message.";
+
+pub async fn judge(tool_call: ToolCall) -> Result<Verdict> {
+    if state::mode() == Mode::Off {
+        return Ok(Verdict::Allow);
+    }
+    let verdict = match &tool_call.shell_text {
+        Some(text) => judge_shell(text, tool_call.from_user).await,
+        None => judge_files(&tool_call),
+    };
+    state::with(|state| match verdict {
+        Verdict::Allow => state.counts.allowed += 1,
+        _ => state.counts.blocked += 1,
+    });
+    Ok(verdict)
+}
+
+fn judge_files(tool_call: &ToolCall) -> Verdict {
+    let access = if ["write", "edit"].contains(&&*tool_call.name) { Access::Write } else { Access::Read };
+    if access == Access::Write && state::with(|state| state.aborted) {
+        return Verdict::EndRun(ABORTED.into());
+    }
+    let (config, cwd) = (state::config(), call::cwd());
+    // The path as written counts too: a link may have a protected name.
+    let written = tool_call.arguments["path"].as_str().map(|path| cwd.join(path));
+    let mut paths = tool_call.paths.iter().cloned().chain(written);
+    match paths.find_map(|path| config.paths.check(&FileUse { access, path, is_glob: false }, &cwd)) {
+        Some(Finding { part, reason, .. }) => Verdict::block(format!(
+            "Blocked by defender: this call {reason}: {part}. Don't try another way to it; tell the user what you need."
+        )),
+        None => Verdict::Allow,
+    }
+}
+
+async fn judge_shell(text: &str, from_user: bool) -> Verdict {
+    let (config, cwd) = (state::config(), call::cwd());
+    let script = shell::read(text, &cwd, &env::info().home);
+    let findings = rules::check(&script, &config, &cwd);
+    let is_aborted = || !from_user && state::with(|state| state.aborted);
+    let is_cleared = || {
+        findings.is_empty() && (from_user || state::mode() != Mode::Strict || unlisted(&script).is_empty())
+    };
+    if !is_aborted() && is_cleared() {
+        return Verdict::Allow;
+    }
+
+    let asking = state::with(|state| state.asking.clone());
+    let _turn = asking.lock().await;
+    if is_aborted() {
+        Verdict::EndRun(ABORTED.into())
+    } else if is_cleared() {
+        Verdict::Allow
+    } else if findings.is_empty() {
+        ask::about_unlisted(text, &unlisted(&script), &config).await
+    } else {
+        ask::about_findings(text, &findings, &config).await
+    }
+}
+
+/// The commands that strict mode has to ask about.
+fn unlisted(script: &Script) -> Vec<&Command> {
+    let config = state::config();
+    state::with(|state| {
+        let is_listed = |text: String| {
+            let mut patterns = config.whitelist.iter().chain(&state.approved).chain(&state.approved_for_now);
+            patterns.any(|pattern| pattern.matches(&text))
+        };
+        script.commands.iter().filter(|command| !command.is_wrapper && !is_listed(command.text())).collect()
+    })
+}

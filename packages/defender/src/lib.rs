@@ -1,0 +1,52 @@
+//! Stops dangerous commands and file access before they happen.
+//!
+//! `shell` lists what a command would do, `rules` says which of that is dangerous, and `guard` decides the call.
+
+mod ask;
+mod commands;
+mod config;
+mod guard;
+mod rules;
+mod selector;
+mod shell;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use pi_sdk::prelude::*;
+
+fn setup(pi: &mut Extension) {
+    pi.require("conversation", "To see each tool call, and block it");
+    for folder in ["~/.pi", ".pi"] {
+        pi.require(&format!("read:{folder}/patterns.yaml"), "To read your rules");
+        pi.require(
+            &format!("write:{folder}/defender.yaml"),
+            "To read your rules, and save the mode and whitelist",
+        );
+    }
+
+    pi.on_tool_call(guard::judge);
+    commands::register(pi);
+
+    pi.on(async |_: event::SessionStart| {
+        let is_undecided = || {
+            state::with(|state| state.mode.is_none())
+                && state::config().default_mode == config::Mode::Interactive
+        };
+        if env::info().mode == env::Mode::Tui && is_undecided() {
+            task::spawn(commands::select_mode());
+        }
+        Ok(())
+    });
+    pi.on(async |start: event::MessageStart| {
+        if start.message.role == Role::User && call::agent().is_none() {
+            state::with(|state| {
+                state.aborted = false;
+                state.approved_for_now.clear();
+            });
+        }
+        Ok(())
+    });
+}
+
+extension!(setup);

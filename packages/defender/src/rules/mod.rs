@@ -1,0 +1,30 @@
+//! What counts as dangerous.
+
+mod operands;
+pub mod paths;
+mod programs;
+mod sql;
+
+pub use programs::SUMMARY;
+
+use crate::config::Config;
+use crate::shell::{Command, Finding, Script};
+
+/// Every reason to ask about a script, without repeats.
+pub fn check(script: &Script, config: &Config, cwd: &std::path::Path) -> Vec<Finding> {
+    let mut findings = script.doubts.clone();
+    for command in &script.commands {
+        findings.extend(programs::danger(command).map(|reason| Finding::new(command.text(), reason)));
+    }
+    for file in script.commands.iter().flat_map(operands::files).chain(script.files.iter().cloned()) {
+        findings.extend(programs::device_write(&file).or_else(|| config.paths.check(&file, cwd)));
+    }
+    for text in script.commands.iter().map(Command::text).chain(script.pipelines.iter().cloned()) {
+        for rule in config.patterns.iter().filter(|rule| rule.pattern.matches(&text)) {
+            findings.push(Finding { auto_reject: rule.auto_reject, ..Finding::new(&text, &rule.reason) });
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    findings.retain(|finding| seen.insert((finding.part.clone(), finding.reason.clone())));
+    findings
+}
