@@ -1,12 +1,20 @@
 //! The linters and the tests.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::setup::Tools;
 
 /// The host's workspace, and the one for code that runs in the sandbox.
 const WORKSPACES: [&str; 2] = [".", "extensions"];
+const EXPORT_SCRIPT: &str = "host/session/src/export/page.js";
+const EXAMPLE_SCRIPTS: [&str; 3] = [
+    "sdk/templates/typescript/index.ts",
+    "sdk/templates/typescript/index.test.ts",
+    "extensions/conformance/typescript/index.ts",
+];
 
 pub fn test(sh: &Shell, arguments: &[String]) -> Result<()> {
     Tools::new(sh)?.for_testing()?;
@@ -18,12 +26,48 @@ pub fn test(sh: &Shell, arguments: &[String]) -> Result<()> {
 }
 
 pub fn lint(sh: &Shell) -> Result<()> {
-    Tools::new(sh)?.for_testing()?;
+    let tools = Tools::new(sh)?;
+    tools.for_testing()?;
     for workspace in WORKSPACES {
         let _inside = sh.push_dir(workspace);
         cmd!(sh, "cargo fmt --all --check").run()?;
         cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
     }
-    cmd!(sh, "shellcheck .ci/run").run()?;
+    cmd!(sh, "shellcheck .ci/run sdk/templates/c/test.sh").run()?;
+    lint_scripts(sh)?;
+    lint_guest_languages(sh, &tools.folder)
+}
+
+/// The script runtime's TypeScript; then, with its tools, the other scripts.
+fn lint_scripts(sh: &Shell) -> Result<()> {
+    let runtime = sh.current_dir().join("extensions/script-runtime");
+    cmd!(sh, "npm --prefix {runtime} ci --ignore-scripts").run()?;
+    cmd!(sh, "npm --prefix {runtime} run check").run()?;
+
+    let programs = runtime.join("node_modules/.bin");
+    cmd!(sh, "{programs}/tsc --strict --checkJs --noEmit --target esnext {EXPORT_SCRIPT}").run()?;
+    for script in [EXPORT_SCRIPT].iter().chain(&EXAMPLE_SCRIPTS).map(Path::new) {
+        // From its own folder, where the runtime's configuration doesn't reach.
+        let _inside = sh.push_dir(script.parent().unwrap_or(script));
+        let file = script.file_name();
+        cmd!(sh, "{programs}/biome ci --indent-style=space --line-width=110 {file...}").run()?;
+    }
+    Ok(())
+}
+
+/// mypy, `go vet` and clang's warnings need generated bindings, so the tests of each language run those.
+fn lint_guest_languages(sh: &Shell, tools: &Path) -> Result<()> {
+    let folders = ["sdk", "extensions/conformance", "tests/tests/languages"];
+    for action in [&["check"][..], &["format", "--check"]] {
+        cmd!(sh, "{tools}/python/bin/ruff {action...} --no-cache --config sdk/ruff.toml {folders...}")
+            .run()?;
+    }
+    let c_files = cmd!(sh, "git ls-files *.c *.h").read()?;
+    let c_files = c_files.lines();
+    cmd!(sh, "{tools}/python/bin/clang-format --style=file:sdk/.clang-format --dry-run -Werror {c_files...}")
+        .run()?;
+    cmd!(sh, "rustfmt --check --edition 2024 extensions/conformance/rust/src/lib.rs").run()?;
+    let changes = cmd!(sh, "{tools}/go/bin/gofmt -d {folders...}").read()?;
+    ensure!(changes.is_empty(), "gofmt would change:\n{changes}");
     Ok(())
 }

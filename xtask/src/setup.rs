@@ -11,7 +11,10 @@ use xshell::{Shell, cmd};
 use crate::model;
 
 const BUILD_PACKAGES: &[&str] = &["build-essential", "clang-19", "llvm-19", "wasi-libc", "curl", "git"];
-const TEST_PACKAGES: &[&str] = &["chromium", "shellcheck", "tmux"];
+const TEST_PACKAGES: &[&str] =
+    &["chromium", "libclang-rt-19-dev-wasm32", "lld-19", "postgresql", "python3-venv", "shellcheck", "tmux"];
+const PYTHON_TOOLS: &[&str] = &["clang-format==23.1.8", "mypy==2.5.0", "ruff==0.17.8"];
+const WIT_BINDGEN: &str = "0.61.1";
 
 /// Programs that are not part of the product, kept out of the way.
 pub struct Tools<'a> {
@@ -40,6 +43,7 @@ impl<'a> Tools<'a> {
         let sh = self.sh;
         self.for_reference()?;
         self.system_packages(TEST_PACKAGES)?;
+        self.for_languages()?;
         cmd!(sh, "rustup component add clippy rustfmt").run()?;
         sh.set_var("PI_TEST_LLAMA_SERVER", self.llama_server()?);
         sh.set_var("PI_TEST_LLAMA_MODEL", model::obtain(sh, &self.folder)?);
@@ -61,6 +65,38 @@ impl<'a> Tools<'a> {
         }
         sh.set_var("PI_TEST_TOOLS", &self.folder);
         Ok(())
+    }
+
+    /// The toolchains of `pi ext build`, and their linters.
+    fn for_languages(&self) -> Result<()> {
+        let sh = self.sh;
+        self.conda("go", &["go-nocgo>=1.25"])?;
+        let python = self.folder.join("python");
+        cmd!(sh, "python3 -m venv {python}").run()?;
+        cmd!(sh, "{python}/bin/pip install --quiet --disable-pip-version-check {PYTHON_TOOLS...}").run()?;
+
+        let root = self.folder.join("cargo");
+        let install =
+            || cmd!(sh, "cargo install --quiet --locked --debug --no-default-features --root {root}");
+        install().args([&format!("wit-bindgen-cli@{WIT_BINDGEN}"), "--features=c,go"]).run()?;
+        if !root.join("bin/wasm-tools").exists() {
+            install().args(["wasm-tools@~1.258", "--features=component"]).run()?;
+        }
+        self.go_runtime()
+    }
+
+    /// The Go module that wit-bindgen's bindings import. Its crate has a copy, which spares the tests a proxy.
+    fn go_runtime(&self) -> Result<()> {
+        let (sh, target) = (self.sh, self.folder.join("go-pkg"));
+        if target.exists() {
+            return Ok(());
+        }
+        let scratch = sh.create_temp_dir()?;
+        let _inside = sh.push_dir(scratch.path());
+        cmd!(sh, "cargo init --quiet --name scratch --vcs none").run()?;
+        cmd!(sh, "cargo add --quiet wit-bindgen-go@={WIT_BINDGEN}").run()?;
+        cmd!(sh, "cargo vendor --quiet").ignore_stdout().run()?;
+        Ok(cmd!(sh, "cp -R vendor/wit-bindgen-go/src/pkg {target}").run()?)
     }
 
     pub fn llama_server(&self) -> Result<PathBuf> {

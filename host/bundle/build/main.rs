@@ -1,6 +1,7 @@
 //! Builds the bundled components and writes the `Bundle` expression that embeds them.
 
 mod guests;
+mod kit;
 mod packages;
 
 use std::path::{Path, PathBuf};
@@ -39,6 +40,7 @@ fn run() -> Result<()> {
     let runtime = runtime.map_or("None".to_owned(), |runtime| format!("Some(&{runtime})"));
     let bundle =
         format!("bundle::Bundle {{ packages: &[\n{}], script_runtime: {runtime} }}", embedded.join(",\n"));
+    fs::write(out.join("kit.rs"), kit::embed(&root)?)?;
     Ok(fs::write(out.join("bundle.rs"), bundle)?)
 }
 
@@ -53,7 +55,7 @@ fn embed_package(package: &Package, guests: &Guests, out: &Path) -> Result<Optio
         let bytes = fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
         hasher.update(format!("{path}\0{}\0", bytes.len()));
         hasher.update(bytes);
-        files.push(format!("bundle::BundledFile {{ path: {path:?}, bytes: include_bytes!({source:?}) }}"));
+        files.push(embed_file(path, &source));
     }
     let Package { name, aliases, version, description, .. } = package;
     Ok(Some(format!(
@@ -63,6 +65,10 @@ fn embed_package(package: &Package, guests: &Guests, out: &Path) -> Result<Optio
         files.join(", "),
         hex(&hasher.finalize()),
     )))
+}
+
+fn embed_file(path: &str, source: &Path) -> String {
+    format!("bundle::BundledFile {{ path: {path:?}, bytes: include_bytes!({source:?}) }}")
 }
 
 fn embed_component(name: &str, guests: &Guests, out: &Path) -> Result<Option<String>> {

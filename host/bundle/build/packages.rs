@@ -74,7 +74,8 @@ fn read(folder: &Path) -> Result<Option<Package>> {
     }))
 }
 
-fn collect(folder: &Path, path: &str, files: &mut BTreeSet<String>) -> Result<()> {
+/// Adds `path`, or the files below it.
+pub fn collect(folder: &Path, path: &str, files: &mut BTreeSet<String>) -> Result<()> {
     if !folder.join(path).is_dir() {
         files.insert(path.to_owned());
         return Ok(());

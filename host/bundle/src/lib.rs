@@ -11,3 +11,6 @@ use pi_protocol::bundle::{self, Bundle};
 
 /// Everything that is embedded.
 pub static BUNDLE: Bundle = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
+
+/// The files of `wit/` and `sdk/`, from which `pi ext new` makes a project.
+pub static AUTHORING_KIT: &[bundle::BundledFile] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));

@@ -25,10 +25,12 @@ use crate::{
     modes,
 };
 
+/// `opened` sees the conversation before the front end does.
 pub async fn run(
     args: Args,
     flags: Vec<ExtensionFlag>,
     environment: &Environment,
+    opened: impl FnOnce(&Arc<Conversation>),
 ) -> anyhow::Result<ExitCode> {
     if args.version {
         writeln!(stdout(), "{VERSION}")?;
@@ -57,6 +59,7 @@ pub async fn run(
     if let Some(search) = &args.model.list_models {
         return list_models(&conversation, search).await;
     }
+    opened(&conversation);
     if mode == Mode::Rpc {
         return modes::rpc::run(conversation).await;
     }

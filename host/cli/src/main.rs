@@ -38,13 +38,13 @@ fn run() -> anyhow::Result<ExitCode> {
     let command = args.command.take();
 
     // Threads cost start-up time, and only the terminal must keep drawing while the agent works.
-    let draws = command.is_none() && args.mode() == Mode::Tui;
+    let draws = command.as_ref().map_or(args.mode() == Mode::Tui, commands::Command::draws);
     let mut builder = if draws { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let runtime = builder.worker_threads(2).enable_all().build()?;
     let status = runtime.block_on(async {
         match command {
             Some(command) => Box::pin(command.run(&environment)).await,
-            None => Box::pin(launch::run(args, argv.extension_flags, &environment)).await,
+            None => Box::pin(launch::run(args, argv.extension_flags, &environment, |_| {})).await,
         }
     });
     // A thread that is blocked on a read must not keep the program alive.

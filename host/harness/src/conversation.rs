@@ -164,7 +164,8 @@ impl Conversation {
         listeners.iter().for_each(|listener| listener(event));
     }
 
-    pub(crate) fn notify(&self, notices: impl IntoIterator<Item = Diagnostic>) {
+    /// Has the front end show these notices.
+    pub fn notify(&self, notices: impl IntoIterator<Item = Diagnostic>) {
         notices.into_iter().for_each(|notice| self.tell(&Event::Notice(notice)));
     }
 

@@ -31,6 +31,11 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it opens the terminal interface.
+    pub fn draws(&self) -> bool {
+        matches!(self, Self::Ext(args) if args.draws())
+    }
+
     pub async fn run(self, environment: &Environment) -> anyhow::Result<ExitCode> {
         match self {
             Self::Packages(command) => command.run(environment).await,

@@ -54,7 +54,9 @@ function filter() {
 
 addEventListener("hashchange", followAddress);
 search.addEventListener("input", filter);
-showTools.addEventListener("change", () => document.body.classList.toggle("without-tools", !showTools.checked));
+showTools.addEventListener("change", () =>
+  document.body.classList.toggle("without-tools", !showTools.checked),
+);
 unfold.addEventListener("change", () => {
   for (const details of document.querySelectorAll("details")) details.open = unfold.checked;
 });

@@ -18,10 +18,10 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     /// Anything that -e takes
-    source: String,
+    pub(super) source: String,
     /// Print a line of JSON for each extension, with its tools' schemas
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
 }
 
 pub async fn run(args: Args, env: &Environment) -> anyhow::Result<ExitCode> {

@@ -1,0 +1,86 @@
+//! `pi ext build`. Each language's steps are a function that returns the component it made.
+
+mod component;
+mod python;
+mod rust;
+mod toolchain;
+
+use std::{fs, path::Path, process::ExitCode};
+
+use anyhow::{Context, ensure};
+use pi_files::Access;
+use serde::Deserialize;
+
+use self::toolchain::{Project, Tool};
+use super::{inspect, language::Language};
+use crate::Environment;
+
+const NPM: Tool = Tool { names: &["npm"], install: "sudo apt-get install npm   (macOS: brew install node)" };
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder with the package.json
+    #[arg(default_value = ".")]
+    pub(super) folder: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    pi: Entries,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entries {
+    components: Vec<String>,
+    extensions: Vec<String>,
+}
+
+/// Ends by loading the result, which checks it and leaves its machine code in the cache.
+pub async fn run(args: &Args, env: &Environment) -> anyhow::Result<ExitCode> {
+    let folder = env.folders.resolve(&args.folder);
+    build(&folder)?;
+    inspect::run(inspect::Args { source: folder.to_string_lossy().into_owned(), json: false }, env).await
+}
+
+fn build(folder: &Path) -> anyhow::Result<()> {
+    let language = Language::of(folder)?;
+    let project = Project::new(folder);
+    let compile = match language {
+        Language::Rust => rust::build,
+        Language::Python => python::build,
+        Language::Go => component::build_go,
+        Language::C => component::build_c,
+        Language::Typescript => return check_typescript(&project),
+    };
+    let target = folder.join(component_entry(folder)?);
+    language.write_kit(folder)?;
+    let built = compile(&project)?;
+    let bytes = fs::read(&built).with_context(|| format!("Cannot read {}", built.display()))?;
+    // In one step, since a running pi may load it at any moment.
+    Ok(pi_files::write_atomic(&target, &bytes, Access::Usual)?)
+}
+
+/// Where the package says that its component is.
+fn component_entry(folder: &Path) -> anyhow::Result<String> {
+    let path = folder.join("package.json");
+    let Entries { components, extensions } = pi_files::read_json::<Manifest>(&path)?.unwrap_or_default().pi;
+    components.into_iter().chain(extensions).find(|entry| entry.ends_with(".wasm")).with_context(|| {
+        format!("{} names no component. Add: \"pi\": {{\"extensions\": [\"./NAME.wasm\"]}}", path.display())
+    })
+}
+
+/// pi runs TypeScript as it is, so there is nothing to emit.
+fn check_typescript(project: &Project) -> anyhow::Result<()> {
+    let npm = NPM.find()?;
+    project.when_changed("package.json", "node_modules", || {
+        project.run(&npm, &["install", "--ignore-scripts", "--no-audit", "--no-fund"])
+    })?;
+    let compiler = project.path("node_modules/.bin/tsc");
+    ensure!(
+        compiler.exists(),
+        "The project has no compiler. Install it with:\n  npm install --save-dev typescript"
+    );
+    project.run(compiler, &[])
+}

@@ -1,0 +1,5 @@
+#!/bin/sh
+# Runs the built extension in pi.
+set -eux
+
+test "$(pi ext call . greet '{"name": "Ada"}')" = "Hello, Ada!"

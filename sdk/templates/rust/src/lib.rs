@@ -1,0 +1,1 @@
+../../../../extensions/hello/src/lib.rs

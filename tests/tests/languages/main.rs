@@ -1,0 +1,129 @@
+//! Writing extensions in each language: the templates, the toolchains, and one extension that all must pass.
+//!
+//! Builds fetch their packages through the registries that this machine is set up for.
+
+mod authoring;
+mod conformance;
+mod project;
+
+use pi_tests::{Model, Reply, Value, assert_contains, assert_lacks, json};
+
+use crate::project::Project;
+
+#[test]
+fn rust() {
+    let project = Project::built("rust");
+    project.run(&["cargo", "test", "--release"]);
+    project.shows_the_compilers_error(
+        "src/lib.rs",
+        "fn broken() -> u8 { missing }",
+        "cannot find value `missing`",
+    );
+    project.adopt_conformance();
+    conformance::check(&project);
+}
+
+#[test]
+fn typescript() {
+    let project = Project::built("typescript");
+    project.run(&["npm", "test"]);
+    project.shows_the_compilers_error("index.ts", "export const broken: number = 'text';", "error TS2322");
+    project.adopt_conformance();
+    conformance::check(&project);
+}
+
+#[test]
+fn python() {
+    let project = Project::built("python");
+    project.run(&["python3", "-m", "unittest"]);
+    project.run(&["mypy"]);
+    project.shows_the_compilers_error(
+        "extension.py",
+        "@pi.tool\ndef broken(x): ...",
+        "x of broken needs a type hint",
+    );
+    project.adopt_conformance();
+    project.world.write("conformance/shapes.py", include_str!("shapes.py"));
+    project.append("extension.py", "import shapes");
+    conformance::check(&project);
+    let schema = check_shapes(&project);
+    assert_eq!(schema["style"], json!({"type": "string", "enum": ["solid", "dashed"]}));
+    assert_eq!(schema["closed"], json!({"anyOf": [{"type": "boolean"}, {"type": "null"}]}));
+    project.run(&["mypy", "extension.py", "pi/sdk/python/pi_entry.py"]);
+    assert_contains!(project.log(), "at fail (extension.py:");
+}
+
+#[test]
+fn go() {
+    let project = Project::built("go");
+    project.run(&["go", "test", "-count=1", "./test"]);
+    project.shows_the_compilers_error("main.go", "var broken = missing", "undefined: missing");
+    project.adopt_conformance();
+    project.world.write("conformance/shapes.go", include_str!("shapes.go"));
+    conformance::check(&project);
+    assert_eq!(check_shapes(&project)["closed"], json!({"type": "boolean"}));
+    project.run(&["env", "GOOS=wasip1", "GOARCH=wasm", "go", "vet", ".", "pi", "pi/internal/..."]);
+    assert_contains!(project.log(), "main.fail(");
+}
+
+#[test]
+fn c() {
+    let project = Project::built("c");
+    project.run(&["sh", "test.sh"]);
+    project.shows_the_compilers_error(
+        "src/extension.c",
+        "int broken = missing;",
+        "undeclared identifier 'missing'",
+    );
+    project.append("compile_flags.txt", "-Werror\n-Wextra\n-Wno-unused-parameter");
+    project.adopt_conformance();
+    conformance::check(&project);
+}
+
+#[test]
+fn c_reads_json_writes_files_and_names_the_function_that_trapped() {
+    let project = Project::new("c");
+    project.world.write("conformance/src/extension.c", include_str!("json.c"));
+    project.build().success();
+    let call = |tool, arguments| project.world.pi(["ext", "call", "./conformance", tool, arguments]).run();
+
+    let arguments = r#"{"skipped": ["}", {"text": "inner\"]"}], "text": "a\"\\\n\u0001é😀", "on": true,
+        "nested": {"list": [null, -1.5e2]}}"#;
+    assert_eq!(
+        call("values", arguments).success().stdout,
+        "\"a\\u0022\\u005c\\u000a\\u0001é😀\" 1 -150 absent\n"
+    );
+    assert_eq!(call("values", "{}").success().stdout, "\"\" 0 7 absent\n");
+
+    assert_contains!(call("save", "{}").failure().stdout, "--allow");
+    let allowed = project.world.pi(["ext", "call", "./conformance", "save", "--allow", "write:."]).run();
+    assert_eq!((&*allowed.success().stdout, &*project.world.read("saved.txt")), ("0\n", "text"));
+
+    let crash = call("crash", "{}").failure().stdout;
+    assert_contains!(crash, "at fall_over");
+    assert_lacks!(crash, "wasm-function");
+    assert_contains!(project.log(), "at fall_over");
+}
+
+/// Runs the tool `shapes`, checks what every SDK derives from its types, and returns its properties.
+fn check_shapes(project: &Project) -> Value {
+    let arguments = json!({"points": [{"x": 1.5}], "sizes": {}});
+    let model = Model::scripted([Reply::call("shapes", arguments), Reply::text("Done.")]);
+    let mut rpc = project.converse(&model).args(["--allow", "write:./open"]).rpc();
+    rpc.submit("Go");
+    let dialog = rpc.wait_for_ui("confirm");
+    rpc.answer(&dialog, json!({"confirmed": true}));
+    rpc.wait_for("agent_settled");
+    let request = model.last();
+    assert_eq!(request.tool_results(), [r#"{"confirmed": true}"#]);
+    assert_eq!(project.world.read("open/saved.txt"), "1.5");
+
+    let schema = &request.tool("shapes").expect("the tool")["parameters"];
+    assert_eq!(schema["required"], json!(["points", "sizes"]));
+    let (points, sizes) = (&schema["properties"]["points"], &schema["properties"]["sizes"]);
+    assert_eq!(points["description"], "The corners.");
+    assert_eq!(points["items"]["required"], json!(["x"]));
+    assert_eq!(points["items"]["properties"]["x"], json!({"type": "number"}));
+    assert_eq!(sizes["additionalProperties"], json!({"type": "integer"}));
+    schema["properties"].clone()
+}

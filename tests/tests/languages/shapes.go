@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+
+	"pi"
+)
+
+type point struct {
+	X     float64 `json:"x"`
+	Label string  `json:"label,omitempty"`
+	Next  *point  `json:"next"`
+}
+
+type drawing struct {
+	Points  []point        `json:"points" description:"The corners."`
+	Sizes   map[string]int `json:"sizes"`
+	Closed  *bool          `json:"closed"`
+	Skipped string         `json:"-"`
+}
+
+// A tool with every kind of parameter, which writes and asks.
+func init() {
+	pi.Optional("write:./open", "To save")
+	pi.Tool("shapes", "", func(call pi.Call, drawing drawing) (string, error) {
+		err := pi.WriteFile("open/saved.txt", fmt.Append(nil, drawing.Points[0].X))
+		return fmt.Sprintf(`{"confirmed": %t}`, call.Confirm("Sure?", "")), err
+	})
+}
