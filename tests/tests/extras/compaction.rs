@@ -1,6 +1,6 @@
 //! compaction. The scripted model's window is 128,000 tokens: 85% is 108,800, and pi's own threshold is 111,616.
 
-use pi_tests::{Gate, Reply, Rpc, Value, World, assert_contains, assert_lacks, json};
+use pi_tests::{Gate, Model, Reply, Rpc, Value, World, assert_contains, assert_lacks, json};
 
 use crate::with;
 
@@ -115,4 +115,32 @@ fn an_aborted_handoff_compacts_nothing_and_is_not_asked_for_in_the_next_request(
     rpc.prompt("Do this instead");
     assert_lacks!(world.model().last().http.text(), ASKED);
     assert_eq!(summaries(&world), [""; 0]);
+}
+
+#[test]
+fn a_model_that_works_on_instead_is_interrupted_and_then_resumed() {
+    let mut world = world(0, []);
+    world.set_model(Model::answering(|request| {
+        let text = request.http.text();
+        let work =
+            || Reply::text("A long thought. ".repeat(100)).and_call("bash", json!({"command": "true"}));
+        if request.system().contains("You are given the transcript") {
+            handoff("continue")
+        } else if text.contains("The context was compacted. Go on") {
+            Reply::text("Shipped.")
+        } else {
+            work().usage(if request.tool_results().is_empty() { 10 } else { 109_000 }, 0)
+        }
+    }));
+    assert_eq!(print(&world), "Shipped.\n");
+    assert_eq!(summaries(&world).len(), 1);
+}
+
+#[test]
+fn the_terminal_shows_the_work_going_on() {
+    let world = world(115_000, [handoff("continue").usage(115_000, 0), Reply::text("Shipped.")]);
+    let terminal = with(&world, &["compaction"]).arg("Ship it").terminal();
+    terminal.wait_for("Shipped.");
+    assert_lacks!(terminal.text_with_scrollback(), ASKED);
+    assert_eq!(summaries(&world).len(), 1);
 }

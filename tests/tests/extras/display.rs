@@ -39,7 +39,8 @@ fn the_rate_is_estimated_while_streaming_and_exact_at_the_end() {
 fn the_header_follows_the_model_and_the_width_in_cells() {
     let world = World::scripted([]);
     world.write("漢字/a.txt", "");
-    let terminal = with(&world, &["ui-moto"]).cwd("漢字").terminal_sized(60, 20);
+    let terminal =
+        with(&world, &["ui-moto"]).env("COLORTERM", "truecolor").cwd("漢字").terminal_sized(60, 20);
     // The label takes 18 cells, and the margins 2.
     let rule = |side: usize| format!(" {0} PI / main / 漢字 {0}", "─".repeat(side));
     terminal.wait_for(&rule(20));
@@ -53,7 +54,7 @@ fn the_header_follows_the_model_and_the_width_in_cells() {
 #[test]
 fn the_header_obeys_no_color() {
     let world = World::scripted([]);
-    let terminal = with(&world, &["ui-moto"]).env("NO_COLOR", "1").terminal();
+    let terminal = with(&world, &["ui-moto"]).env("COLORTERM", "truecolor").env("NO_COLOR", "1").terminal();
     terminal.wait_for("─ PI / main / ");
     assert_lacks!(terminal.raw(), "38;2;");
 }

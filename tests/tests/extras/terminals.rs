@@ -1,6 +1,6 @@
 //! background-terminals, and `/ps` over them.
 
-use pi_tests::{Rpc, World, assert_contains, assert_lacks, component, eventually, json, key};
+use pi_tests::{Reply, Rpc, World, assert_contains, assert_lacks, component, eventually, json, key};
 
 use crate::{call, obey, with};
 
@@ -120,4 +120,20 @@ fn the_footer_and_ps_show_them_to_the_user_alone() {
     terminal.send(key::ctrl('o'));
     terminal.wait_for("bt-1 · terminal · exited with code 0 · waiter");
     assert_lacks!(world.model().last().http.text(), "Nothing is running");
+}
+
+#[test]
+fn a_childs_process_is_its_own_and_ends_with_it() {
+    let world = World::answering(|request| match request.last_result() {
+        Some(result) if result.starts_with("Started bt-") => {
+            Reply::call("bash", json!({"command": "until [ -e pid ]; do sleep 0.05; done"}))
+        }
+        _ => obey(request),
+    });
+    let mut rpc = with(&world, &["background-terminals", "delegate"]).rpc();
+    let task = format!("bg_start {}", json!({"command": STUBBORN, "title": "job"}));
+    assert_contains!(call(&mut rpc, "delegate_run", json!({"task": task})), ": done");
+    wait_until_dead(&take_pid(&world));
+    assert_eq!(call(&mut rpc, "bg_list", json!({})), "There are no background terminals.");
+    assert_lacks!(world.model().last().http.text(), "Background terminal bt-1");
 }
