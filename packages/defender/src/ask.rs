@@ -137,10 +137,13 @@ fn pattern_for(command: &Command) -> String {
     words.extend(names.next());
     if matches!(words[..], ["npm" | "pnpm" | "yarn" | "bun" | "uv", "run"]) {
         words.extend(names.next());
-    } else if let (["git" | "docker" | "kubectl" | "npm" | "cargo" | "bash" | "sh"], [_, ..]) =
-        (&words[..], &command.arguments[..])
-    {
-        // `^git\b`, from `git -C app status`, would approve every subcommand.
+    }
+    // `^git\b`, from `git -C app status`, would approve every subcommand.
+    if matches!(
+        words[..],
+        ["git" | "docker" | "kubectl" | "npm" | "cargo" | "bash" | "sh"] | ["npm" | "pnpm" | "yarn", "run"]
+    ) {
+        words.truncate(1);
         words.extend(command.arguments.iter().map(|word| word.text.as_str()));
     }
     let mut pattern = String::from("^");

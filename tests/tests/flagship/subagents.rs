@@ -50,7 +50,8 @@ fn of_three_reviewers_at_once_one_may_fail() {
             "b" => Reply::error(400, "no such model"),
             task => Reply::text(format!("Report {task}")).stall(&held),
         });
-    let pi = pi_with(&world, SUBAGENTS, &["-p", "Review"]).spawn();
+    let mut pi = pi_with(&world, SUBAGENTS, &["-p", "Review"]).spawn();
+    pi.close_stdin();
     gate.wait_for_arrivals(2);
     gate.open();
     pi.wait().success();
@@ -204,6 +205,7 @@ fn the_fleet_view_reads_steers_and_stops() {
         _ => Reply::text("").stall(&gates[1]),
     });
     let terminal = pi_with(&world, SUBAGENTS, &[]).terminal();
+    terminal.wait_for("scripted/main");
     terminal.submit("/run worker Paint the shed --bg");
     terminal.wait_for("Subagents: 1 active");
     first.wait_until_reached();
@@ -218,4 +220,14 @@ fn the_fleet_view_reads_steers_and_stops() {
     terminal.send("Dy");
     second.wait_until_abandoned();
     terminal.wait_until_gone("Subagents: 1 active");
+}
+
+#[test]
+fn run_shows_its_result_and_starts_no_turn() {
+    let world = World::scripted([Reply::text("Three files matter.")]);
+    let terminal = pi_with(&world, SUBAGENTS, &[]).terminal();
+    terminal.wait_for("scripted/main");
+    terminal.submit("/run scout[model=other] Map it");
+    terminal.wait_for("Three files matter.");
+    assert_eq!(world.model().requests().iter().map(ChatRequest::model).collect::<Vec<_>>(), ["other"]);
 }

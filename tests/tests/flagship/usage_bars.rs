@@ -143,7 +143,8 @@ fn empty_and_failing_replies_are_reported_row_by_row() {
 #[test]
 fn five_processes_make_one_request_between_them() {
     let (world, server) = signed_in_everywhere(figures);
-    let processes = [(); 5].map(|()| pi_with(&world, USAGE_BARS, &["-p", "/usage"]).spawn());
+    let mut processes = [(); 5].map(|()| pi_with(&world, USAGE_BARS, &["-p", "/usage"]).spawn());
+    processes.iter_mut().for_each(|process| process.close_stdin());
     for process in processes {
         assert_contains!(process.wait().success().stdout, "38%");
     }

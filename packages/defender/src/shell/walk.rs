@@ -26,7 +26,7 @@ pub struct Walker<'a> {
     /// Where `cd -` and `popd` lead.
     pub earlier_folders: Vec<PathBuf>,
     /// The functions whose bodies are being walked.
-    pub functions: Vec<String>,
+    functions: Vec<String>,
     /// The text that the parser's positions refer to.
     source: String,
     depth: usize,
@@ -81,10 +81,24 @@ impl<'a> Walker<'a> {
 
     fn list(&mut self, list: &CompoundList, input: &Input) {
         self.nested("a group of commands", |walker| {
-            for (_, pipeline) in list.0.iter().flat_map(|item| &item.0) {
-                walker.pipeline(&pipeline.seq, input);
+            for ast::CompoundListItem(pipelines, separator) in &list.0 {
+                for (_, pipeline) in pipelines {
+                    if pipeline.seq.len() > 1 || matches!(separator, ast::SeparatorOperator::Async) {
+                        pipeline.seq.iter().for_each(|stage| walker.check_forked(stage));
+                    }
+                    walker.pipeline(&pipeline.seq, input);
+                }
             }
         });
+    }
+
+    /// Looks at a command that gets a process of its own.
+    fn check_forked(&mut self, command: &ast::Command) {
+        if let ast::Command::Simple(ast::SimpleCommand { word_or_name: Some(name), .. }) = command
+            && self.functions.contains(&name.value)
+        {
+            self.doubt(&name.value, "starts copies of itself, as a fork bomb does");
+        }
     }
 
     fn pipeline(&mut self, stages: &[ast::Command], input: &Input) {

@@ -62,6 +62,9 @@ impl Word {
 impl Walker<'_> {
     /// The words that one becomes, once its braces are expanded.
     pub fn words(&mut self, source: &str) -> Vec<Word> {
+        if let Some(body) = quoted_document(source) {
+            return vec![Word::literal(body)];
+        }
         let braces = source.contains('{').then(|| word::parse_brace_expansions(source, &options()));
         let Some(Ok(Some(parts))) = braces else { return vec![self.word(source)] };
         let Some(sources) = alternatives(&parts) else {
@@ -148,6 +151,15 @@ impl Walker<'_> {
 
 pub fn options() -> ParserOptions {
     ParserOptions::default()
+}
+
+/// The body of a word that is exactly `"$(cat <<'END' … END)"`, as commit messages are often written.
+/// The parser would end the substitution at a lone `)` in it.
+fn quoted_document(source: &str) -> Option<&str> {
+    let (end, rest) = source.strip_prefix("\"$(cat <<'")?.split_once("'\n")?;
+    let (body, after) = rest.split_once(&format!("\n{end}\n"))?;
+    let is_whole = end.chars().all(char::is_alphanumeric) && body.lines().all(|line| line != end);
+    (is_whole && after.trim_start() == ")\"").then_some(body)
 }
 
 fn has_class(text: &str) -> bool {

@@ -43,9 +43,6 @@ impl Walker<'_> {
         if !name.is_known() || (name.is_glob && name.text.contains(['*', '?', '['])) {
             self.doubt(&command.text(), "runs a program whose name is computed");
         }
-        if self.functions.contains(&command.program) && !matches!(command.input, Input::File) {
-            self.doubt(&command.text(), "pipes a function into itself, as a fork bomb does");
-        }
         let index = self.found.commands.len();
         self.found.commands.push(command.clone());
         self.nested(&command.program, |walker| {

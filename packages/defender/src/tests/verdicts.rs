@@ -40,6 +40,7 @@ fn what_is_past_a_limit_is_asked_about() {
     for command in [
         format!("{}ls{}", "{ ".repeat(5000), "; }".repeat(5000)),
         format!("{}ls", "nice ".repeat(100)),
+        format!("{}ls{}", "echo $(".repeat(40), ")".repeat(40)),
         format!("echo {}", "{a,b}".repeat(30)),
         format!("echo {}", "x".repeat(2 << 20)),
     ] {
