@@ -23,10 +23,7 @@ fn all_work_from(source_of: impl Fn(&World, &str) -> (String, Option<Registry>))
     for template in ["parallel-review", "review-loop", "council"] {
         assert_contains!(commands, template);
     }
-    assert_eq!(
-        world.pi(["ext", "log", "--refused", "--json"]).run().success().stdout.matches("refused").count(),
-        0
-    );
+    assert_eq!(world.pi(["ext", "log", "--refused", "--json"]).run().success().stdout, "");
 }
 
 #[test]
