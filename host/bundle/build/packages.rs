@@ -39,8 +39,8 @@ struct PiSection {
 /// The packages of the checkout, by name.
 pub fn find(root: &Path) -> Result<Vec<Package>> {
     let mut packages = Vec::new();
-    for parent in ["packages", "extensions"].map(|name| root.join(name)).iter().filter(|path| path.exists()) {
-        crate::watch(parent);
+    for parent in ["packages", "extensions"].map(|name| root.join(name)) {
+        crate::watch(&parent);
         for entry in fs::read_dir(parent)? {
             let folder = entry?.path();
             if folder.join("package.json").exists() {

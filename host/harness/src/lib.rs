@@ -18,6 +18,7 @@ mod function_tool;
 mod images;
 mod lifecycle;
 mod log;
+mod mcp_notice;
 mod models;
 mod opaque;
 mod options;

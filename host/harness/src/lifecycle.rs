@@ -49,6 +49,7 @@ async fn find_resources(
     let mut found = Box::pin(installer.resolve(settings, &options.resources)).await;
     notices.append(&mut found.diagnostics);
     found.extensions.retain(|extension| !options.skip_extensions.contains(&extension.identity));
+    notices.extend(crate::mcp_notice::about(options, settings, &found));
     found
 }
 

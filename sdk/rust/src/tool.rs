@@ -107,8 +107,16 @@ impl Tool {
 
     /// Repairs the model's arguments before they are checked against the schema.
     pub fn prepare_arguments(&mut self, prepare: impl Fn(Value) -> Result<Value> + 'static) -> &mut Self {
+        self.resolve_arguments(async move |arguments| prepare(arguments))
+    }
+
+    /// Like [`prepare_arguments`](Self::prepare_arguments), for a repair that has to wait. Guards see its result.
+    pub fn resolve_arguments(
+        &mut self,
+        resolve: impl AsyncFn(Value) -> Result<Value> + 'static,
+    ) -> &mut Self {
         self.prepare =
-            Some(handler(async move |arguments: String| Ok(encode(&prepare(parse(&arguments)?)?))));
+            Some(handler(async move |arguments: String| Ok(encode(&resolve(parse(&arguments)?).await?))));
         self.option("preparesArguments", true)
     }
 

@@ -4,6 +4,7 @@ mod auth;
 mod doctor;
 mod ext;
 mod manual;
+mod mcp;
 pub mod models;
 pub mod packages;
 pub mod permissions;
@@ -24,6 +25,8 @@ pub enum Command {
     Ext(ext::Args),
     /// Check the configuration, credentials, extensions and sandbox
     Doctor,
+    /// Add, remove, check and sign in to MCP servers
+    Mcp(mcp::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -43,6 +46,7 @@ impl Command {
             Self::Permissions(args) => permissions::run(args, environment).await,
             Self::Ext(args) => ext::run(args, environment).await,
             Self::Doctor => doctor::run(environment).await,
+            Self::Mcp(args) => mcp::run(args, environment).await,
             Self::Completions { shell } => manual::completions(shell),
             Self::Man => manual::page(),
         }
