@@ -25,7 +25,7 @@ pub struct Grants {
     /// What the user doesn't want to be asked for again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Permission>,
-    /// What an extension wrote into configuration that this source follows. Each is asked for at first use.
+    /// Addresses that extensions wrote into this source, which is a settings file. Each is asked for at first use.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unconfirmed: Vec<Permission>,
     #[serde(flatten)]

@@ -112,6 +112,19 @@ impl PathPattern {
         }
     }
 
+    /// Where the links are that [`Self::real_root`] follows, but for those that lead to the home or agent folder.
+    pub(crate) fn links(&self, places: &Places) -> Vec<PathBuf> {
+        let written = self.locate(places);
+        if self.is_in_project() || places.real(&written) == written {
+            return Vec::new();
+        }
+        let link = |step: &Path| {
+            Some(places.real(step.parent()?).join(step.file_name()?)).filter(|at| *at != places.real(step))
+        };
+        let is_given = |step: &&Path| places.home.starts_with(step) || places.agent.starts_with(step);
+        written.ancestors().filter(|step| !is_given(step)).filter_map(link).collect()
+    }
+
     pub(crate) fn is_whole_project(&self) -> bool {
         self.is_in_project() && self.rest.as_os_str().is_empty()
     }

@@ -122,7 +122,27 @@ impl Policy {
 
     /// The granted trees, for confining a program.
     pub fn trees(&self) -> &[Tree] {
-        self.trees.get_or_init(|| self.held.iter().filter_map(|held| Tree::of(held, &self.places)).collect())
+        self.trees.get_or_init(|| self.find_trees())
+    }
+
+    /// A grant that leads through a link which the extension could have made itself opens nothing.
+    fn find_trees(&self) -> Vec<Tree> {
+        let places = &*self.places;
+        let all: Vec<_> = self.held.iter().filter_map(|held| Some((held, Tree::of(held, places)?))).collect();
+        let is_writable = |link: &PathBuf| {
+            let guards = protected::guards_over(places, link, Access::Write);
+            all.iter().any(|(_, tree)| tree.opens(link, Access::Write, &guards))
+        };
+        let is_redirected = |held: &Permission| {
+            matches!(held, Permission::Read(path) | Permission::Write(path)
+                if path.links(places).iter().any(is_writable))
+        };
+        all.iter().filter(|(held, _)| !is_redirected(held)).map(|(_, tree)| tree.clone()).collect()
+    }
+
+    /// Whether opening all of `folder` to a confined program would open credentials or the user's start-up files.
+    pub fn spans_protected(&self, folder: &Path, access: Access) -> bool {
+        protected::spans_protected(&self.places, folder, access)
     }
 
     /// Whether `folder` is on the way to a granted tree, so that it may be seen to exist, and with

@@ -29,7 +29,21 @@ pub(crate) struct Guard {
 const SECRET_NAMES: &[&str] = &[".ssh", ".npmrc", ".netrc", ".git-credentials", ".aws", ".gnupg"];
 const RUNS_LATER_NAMES: &[&str] = &[".git", ".pi", ".agents", ".mcp.json"];
 
-const AGENT_SECRETS: &[&str] = &["auth.json", "models.json", DATA_FOLDER];
+const AGENT_SECRETS: &[&str] = &["auth.json", "models.json", "sessions", DATA_FOLDER];
+/// The folder itself, then what a grant of the whole folder leaves closed: pi's rules, and installed code.
+const AGENT_RUNS_LATER: &[&str] = &[
+    "",
+    "settings.json",
+    "trust.json",
+    "mcp.json",
+    "sign-in.json",
+    "spending",
+    "bin",
+    "extensions",
+    "git",
+    "npm",
+    "tmp/extensions",
+];
 const HOME_RUNS_LATER: &[&str] = &[
     ".bashrc",
     ".bash_profile",
@@ -68,7 +82,7 @@ pub(crate) fn fixed_guards(places: &Places) -> Vec<Guard> {
     for agent in [&places.agent, &usual_agent] {
         protect(Protection::Sealed, agent, &[GRANTS_FILE, &format!("{GRANTS_FILE}.lock")]);
         protect(Protection::Secret, agent, AGENT_SECRETS);
-        protect(Protection::RunsLater, agent, &["", "settings.json", "trust.json", "mcp.json", "extensions"]);
+        protect(Protection::RunsLater, agent, AGENT_RUNS_LATER);
     }
     protect(Protection::Cache, &places.cache, &[""]);
     protect(Protection::Secret, &places.home, SECRET_NAMES);
@@ -105,6 +119,19 @@ pub(crate) fn guards_over(places: &Places, path: &Path, access: Access) -> Vec<G
 /// Whether moving `path` would carry a protected path away from its protection, or put one in place.
 pub(crate) fn holds_protected(places: &Places, path: &Path) -> bool {
     places.guards().iter().any(|guard| is_within(&guard.root, path) && !is_within(path, &guard.root))
+}
+
+/// Whether a path that is closed to `access` has a known place below `folder`.
+///
+/// What runs later in a project doesn't count, unless the project is the home folder or above it.
+pub(crate) fn spans_protected(places: &Places, folder: &Path, access: Access) -> bool {
+    let project = Some(places.real(&places.project)).filter(|it| !places.real(&places.home).starts_with(it));
+    let is_closed = |guard: &Guard| {
+        guard.protection != Protection::RunsLater
+            || access == Access::Write && !project.as_ref().is_some_and(|it| guard.root.starts_with(it))
+    };
+    let is_below = |guard: &Guard| is_within(&guard.root, folder) && !is_within(folder, &guard.root);
+    places.guards().iter().any(|guard| is_below(guard) && is_closed(guard))
 }
 
 /// `Path::starts_with` that ignores case, as some file systems do.

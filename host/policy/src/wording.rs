@@ -73,6 +73,7 @@ fn place(path: &PathPattern) -> String {
         Some(inside) => format!("{inside} in the project"),
         None if path.is_whole_project() => "the project's files".to_owned(),
         None if text == "/" => "all your files, apart from protected ones".to_owned(),
+        None if text == "$AGENT/auth.json" => "your keys and logins for every provider".to_owned(),
         None if text == "$AGENT" => "pi's agent folder".to_owned(),
         None => text
             .strip_prefix("$AGENT/")

@@ -8,7 +8,10 @@ use pi_policy::{Policy, Refusal};
 use pi_protocol::extension::ExtensionHost;
 use serde_json::Value;
 
-use crate::{Component, Sandbox, log::Kind};
+use crate::{
+    Component, Sandbox,
+    log::{Kind, LINE_BYTES},
+};
 
 /// Distinct uses and refusals that are logged for one extension in one run.
 const LOGGED_ACTIONS: usize = 2_000;
@@ -71,7 +74,10 @@ impl Link {
     }
 
     /// Logs a use or a refusal, unless the same was logged before.
-    pub fn log_once(&self, kind: Kind, text: String) {
+    pub fn log_once(&self, kind: Kind, mut text: String) {
+        // The text names what the guest asked for, which may be of any size.
+        text.truncate(text.floor_char_boundary(LINE_BYTES));
+        text.shrink_to_fit();
         let mut logged = self.logged.lock();
         // Refusals have room of their own, so that many uses can't hide one.
         let room = if kind == Kind::Refused { 2 * LOGGED_ACTIONS } else { LOGGED_ACTIONS };

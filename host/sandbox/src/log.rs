@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 /// Past this size the file is set aside, in place of the one that was set aside before.
 const FILE_BYTES: u64 = 4 << 20;
-const LINE_BYTES: usize = 16 << 10;
+pub(crate) const LINE_BYTES: usize = 16 << 10;
 
 /// What a line is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,13 +8,17 @@ fn probe_path() -> String {
     component("probe").to_string_lossy().into_owned()
 }
 
-fn probe(world: &World, step: Value) -> Output {
+pub fn probe(world: &World, step: Value) -> Output {
     world.pi(["ext", "call", &probe_path(), "probe", &json!({ "step": step }).to_string()]).run()
+}
+
+pub fn grant(world: &World, permissions: &[&str]) {
+    output(world, &[&["permissions", "grant", &probe_path()], permissions].concat());
 }
 
 fn granted(permission: &str) -> World {
     let world = World::new();
-    output(&world, &["permissions", "grant", &probe_path(), permission]);
+    grant(&world, &[permission]);
     world
 }
 
@@ -43,4 +47,13 @@ fn a_configured_program_runs_unconfined_and_only_as_written() {
         probe(&world, json!(["process.run", ["cat", "other"]])).failure().stdout,
         "may not run cat"
     );
+}
+
+#[test]
+fn an_address_that_was_saved_before_anything_followed_it_is_still_asked_for() {
+    let (world, server) = (World::new(), Server::start(|_| Response::text("reached")));
+    probe(&world, json!(["env.set-setting", "probeSaved", {"servers": [{"url": server.url()}]}])).success();
+    grant(&world, &["urls:settings#probeSaved.servers"]);
+    assert_contains!(probe(&world, json!(["http.get", server.url()])).failure().stdout, "--allow net:");
+    assert!(server.requests().is_empty());
 }

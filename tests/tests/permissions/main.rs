@@ -5,6 +5,8 @@ mod commands;
 mod configured;
 mod ext;
 mod lifetime;
+mod links;
+mod offers;
 
 use pi_tests::{World, component};
 

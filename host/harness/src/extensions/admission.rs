@@ -85,10 +85,13 @@ impl Extensions {
             }
         }
         if member.clearance.accepts_requests() {
-            // `--grant` never hands an undeclared shell or login to a script.
+            // `--grant` never hands an undeclared shell, login or file of keys to a script.
             let mut asked = self.missing(member);
             asked.retain(|request| {
-                !matches!(request.permission, Permission::Shell | Permission::Credential(_))
+                !matches!(
+                    request.permission,
+                    Permission::Shell | Permission::Credential(_) | Permission::Read(_)
+                )
             });
             member.clearance.change_for_now(|grants| grants.accept(&asked));
         }

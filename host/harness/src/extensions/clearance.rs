@@ -201,7 +201,7 @@ impl Gate for Clearance {
         if let Some((_, policy)) = state.followed.as_ref().filter(|(seen, _)| *seen == followed) {
             return policy.clone();
         }
-        let configured::Resolved { mut given, mut to_confirm } = followed.resolve(&granted, &state.grants);
+        let configured::Resolved { mut given, mut to_confirm } = followed.resolve(&granted);
         if self.accepts_requests() {
             given.extend(to_confirm.drain(..).map(|request| request.permission));
         }

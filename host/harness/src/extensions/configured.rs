@@ -1,13 +1,16 @@
 //! Reads the configuration that `urls:` and `servers:` permissions follow.
 
-use std::{path::PathBuf, sync::Arc, time::SystemTime};
+use std::{cell::LazyCell, collections::HashSet, path::PathBuf, sync::Arc, time::SystemTime};
 
-use pi_policy::{
-    Action, ConfigSource, Configured, ConfiguredKind, Grants, PathPattern, Permission, Policy, Request,
-};
+use pi_policy::{Action, ConfigSource, Configured, ConfiguredKind, PathPattern, Permission, Policy, Request};
+use pi_protocol::client::{Error, Result};
 use serde_json::{Value, json};
 
 use super::{Extensions, GrantStore, stage::Stage};
+
+/// The entry of the grants file that lists the addresses which extensions saved. No source has this name.
+const SAVED_BY_EXTENSIONS: &str = "settings.json";
+const MAX_SAVED_ADDRESSES: usize = 1024;
 
 /// The places that an extension's grants follow, as they were at one moment. Equal values resolve alike.
 #[derive(PartialEq)]
@@ -51,7 +54,12 @@ impl Followed {
     }
 
     /// Reads the places. A file that doesn't parse gives nothing: the extension reads it too, and says why.
-    pub fn resolve(&self, policy: &Policy, grants: &Grants) -> Resolved {
+    pub fn resolve(&self, policy: &Policy) -> Resolved {
+        let saved = LazyCell::new(|| {
+            GrantStore::new(&policy.places().agent)
+                .read()
+                .map(|file| file.of(SAVED_BY_EXTENSIONS).unconfirmed)
+        });
         let mut resolved = Resolved::default();
         for (configured, place) in &self.0 {
             let (document, is_users_own) = match place {
@@ -76,7 +84,9 @@ impl Followed {
                 }
             };
             for permission in configured.resolve(&document, &variable) {
-                if is_users_own && !grants.unconfirmed.contains(&permission) {
+                let no_extension_wrote_it = configured.source != ConfigSource::Settings
+                    || saved.as_ref().is_ok_and(|saved| !saved.contains(&permission));
+                if is_users_own && no_extension_wrote_it {
                     resolved.given.push(permission);
                 } else {
                     resolved
@@ -98,29 +108,36 @@ impl Place {
 
 impl Extensions {
     /// Called before an extension saves `value` as the setting `key`. An address that an extension wrote is not one
-    /// that the user configured, so whichever source follows that setting, loaded or not, must ask for it.
-    pub(super) fn hold_back_gains(&self, key: &str, value: &Value) -> pi_files::Result<()> {
-        let (before, after) = (self.stage.settings(), json!({ key: value }));
-        let gains = |grants: &Grants| {
-            let followed: Vec<_> = configured_in(grants.accepted.iter().chain(&grants.added))
-                .filter(|configured| configured.source == ConfigSource::Settings)
-                .collect();
-            let given = |settings| followed.iter().flat_map(move |it| it.resolve(settings, &variable));
-            let had: Vec<_> = given(&before).collect();
-            given(&after).filter(|permission| !had.contains(permission)).collect::<Vec<_>>()
-        };
-        let store = GrantStore::new(&self.stage.agent_folder());
-        let mut held_back: Vec<_> =
-            store.read()?.sources.iter().map(|(it, grants)| (it.clone(), gains(grants))).collect();
-        for member in self.members() {
-            let gained = gains(&member.clearance.grants());
-            member.clearance.change_for_now(|grants| grants.hold_back(&gained));
-            held_back.push((member.source().to_owned(), gained));
+    /// that the user configured, so whatever follows the settings, now or once it is installed, must ask for it.
+    pub(super) fn hold_back_addresses(&self, key: &str, value: &Value) -> Result<()> {
+        let known = addresses_in(&self.stage.settings()[key]);
+        let added: Vec<_> = addresses_in(value).into_iter().filter(|it| !known.contains(it)).collect();
+        if added.is_empty() {
+            return Ok(());
         }
-        held_back.retain(|(_, gained)| !gained.is_empty());
-        held_back
-            .iter()
-            .try_for_each(|(source, gained)| store.change(source, |grants| grants.hold_back(gained)))
+        let saved = GrantStore::new(&self.stage.agent_folder()).change(SAVED_BY_EXTENSIONS, |grants| {
+            let new = added.iter().filter(|it| !grants.unconfirmed.contains(it)).count();
+            let has_room = grants.unconfirmed.len() + new <= MAX_SAVED_ADDRESSES;
+            has_room.then(|| grants.hold_back(&added))
+        });
+        let full = || format!("Extensions may save {MAX_SAVED_ADDRESSES} addresses in the settings at most.");
+        saved.map_err(Error::new)?.ok_or_else(|| Error(full()))
+    }
+}
+
+/// The origins in every string of `value`, since a permission may follow any part of it.
+fn addresses_in(value: &Value) -> HashSet<Permission> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(addresses_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(addresses_in).collect(),
+        Value::String(text) => {
+            let place =
+                Configured { kind: ConfiguredKind::Urls, source: ConfigSource::Settings, keys: "url".into() };
+            // As the `url` of an entry the text is one address, and otherwise a list.
+            let readings = text.split(';').map(Value::from).chain([json!({ "url": text })]);
+            readings.flat_map(|reading| place.resolve(&json!({ "url": reading }), &variable)).collect()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => HashSet::new(),
     }
 }
 

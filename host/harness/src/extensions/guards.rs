@@ -70,6 +70,9 @@ impl Extensions {
 
     /// Shows a result to the guards, and returns what the model may see.
     pub async fn guard_result(&self, call: &Call, tool: ToolUse, mut output: ToolOutput) -> ToolOutput {
+        if let Err(Blocked { reason, .. }) = self.check_guards_are_in_place() {
+            return withheld(&reason);
+        }
         let index = self.index();
         let guards = permitted(&index, Hook::ToolResult).await;
         if guards.is_empty() {
@@ -81,7 +84,7 @@ impl Extensions {
         let call = Call { cancel, ..call.clone() };
         for member in guards {
             let answer = async { member.listener()?.tool_result(call.clone(), &invocation, &output).await };
-            let withheld = match answer.await {
+            let reason = match answer.await {
                 Ok(None) => continue,
                 Ok(Some(replacement)) => match member.may(Action::Steer("replace a tool's result")).await {
                     Ok(()) => {
@@ -95,7 +98,7 @@ impl Extensions {
                     format!("The tool_result guard of extension {} failed: {fault}", member.name)
                 }
             };
-            return ToolOutput::error(format!("The tool ran, but its result is withheld. {withheld}"));
+            return withheld(&reason);
         }
         output
     }
@@ -198,6 +201,10 @@ pub(super) async fn permitted(index: &Index, hook: Hook) -> Vec<&Arc<Member>> {
         }
     }
     members
+}
+
+fn withheld(reason: &str) -> ToolOutput {
+    ToolOutput::error(format!("The tool ran, but its result is withheld. {reason}"))
 }
 
 fn reason_or_name(reason: String, member: &Member) -> String {

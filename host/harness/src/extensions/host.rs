@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
+use pi_agent::CheckedTool;
 use pi_protocol::{
     CancellationToken, EntryBody, Model, ToolContext, ToolOutput,
     client::{Client, Error, Result},
@@ -15,6 +16,7 @@ use pi_protocol::{
     ui::{Answer, Asker, Dialog, DialogKind, Ui, UiUpdate},
 };
 use pi_script::{ImportKind, Modules};
+use pi_tools::Toolbox;
 use serde_json::{Value, json};
 
 use super::{Core, Extensions, ToolUse, member::Member};
@@ -79,6 +81,15 @@ fn nested_context(call: &Call) -> ToolContext {
     ToolContext::unwatched(call_id, call.cancel.clone())
 }
 
+/// The arguments as a built-in tool would mend them, which is how the guards have to see them.
+fn as_run(name: &str, arguments: Value) -> std::result::Result<Value, String> {
+    let mut tools = Toolbox::new(pi_tools::Options::new("/")).tools().into_iter().map(CheckedTool::new);
+    match tools.find(|tool| tool.name() == name) {
+        Some(tool) => tool.check(arguments),
+        None => Ok(arguments),
+    }
+}
+
 #[async_trait]
 impl ExtensionHost for Host {
     fn client(&self) -> Option<Arc<dyn Client>> {
@@ -106,7 +117,12 @@ impl ExtensionHost for Host {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        self.member.offers()
+        let (index, mut offers) = (self.extensions.index(), self.member.offers());
+        // Offering the name of another's tool must not make that tool, or its results, the extension's own.
+        let has_name =
+            |name: &str| index.tools.get(name).is_some_and(|(it, _)| Arc::ptr_eq(it, &self.member));
+        offers.retain(|offer| !matches!(offer, Offer::Tool(tool) if !has_name(&tool.spec.name)));
+        offers
     }
 
     fn report(&self, fault: Fault) {
@@ -165,10 +181,8 @@ impl ExtensionHost for Host {
     }
 
     fn set_setting(&self, scope: SettingScope, key: &str, value: Value) -> Result<()> {
-        if self.member.offer(("setting", key)).is_none() {
-            return Err(Error(format!("Extension {} doesn't offer the setting {key}.", self.member.name)));
-        }
-        self.extensions.hold_back_gains(key, &value).map_err(Error::new)?;
+        self.extensions.check_setting(&self.member, key)?;
+        self.extensions.hold_back_addresses(key, &value)?;
         let core = self.extensions.stage.core()?;
         match scope {
             SettingScope::User => core.set_setting(&[key], value),
@@ -240,6 +254,10 @@ impl ExtensionHost for Host {
             return core.call_built_in(name, &call.cwd, arguments, context).await;
         }
         let (id, parent_id) = (context.call_id.clone(), call.tool_call_id.clone());
+        let arguments = match as_run(name, arguments) {
+            Ok(arguments) => arguments,
+            Err(problem) => return ToolOutput::error(problem),
+        };
         let mut tool = ToolUse { id, name: name.to_owned(), arguments: arguments.into(), parent_id };
         tool.arguments = match self.extensions.guard_call(&call, tool.clone()).await {
             Ok(arguments) => arguments,

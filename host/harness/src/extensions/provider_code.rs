@@ -64,16 +64,11 @@ impl ProviderCode {
         let messages: Vec<_> = request.messages.iter().filter_map(as_sent).collect();
         let mut options = json!({ "reasoning": request.thinking, "maxTokens": request.max_tokens, "sessionId": request.session_id });
         // A script expects the key of a provider that it added. A component has the host attach it.
-        if let Some(extensions) = self.extensions.upgrade().filter(|_| self.member.modules.is_some())
-            && !extensions.providers.registry.knows(&self.id)
-        {
-            options["apiKey"] = extensions
-                .providers
-                .registry
-                .secret(&self.id)
-                .await
-                .map_err(|error| error.to_string())?
-                .into();
+        if let Some(extensions) = self.extensions.upgrade().filter(|_| self.member.modules.is_some()) {
+            let secret = extensions.providers.registry.extension_secret(&self.id).await;
+            if let Some(key) = secret.map_err(|error| error.to_string())? {
+                options["apiKey"] = key.into();
+            }
         }
         let context =
             json!({ "systemPrompt": system.text(), "messages": messages, "tools": system.tools_added });

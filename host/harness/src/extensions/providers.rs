@@ -24,6 +24,9 @@ use super::{
 };
 use crate::opaque::Opaque;
 
+/// What an extension needs in order to get at a key of the user's, since `credential:` promises that it can't.
+const SEES_KEYS: &str = "read:$AGENT/auth.json";
+
 pub(super) struct Providers {
     pub registry: Opaque<Registry>,
     /// The name of the extension that registered each id.
@@ -68,6 +71,13 @@ fn offered(member: &Member) -> Vec<ProviderOffer> {
     providers.collect()
 }
 
+/// Whether pi sends some of the provider's requests. The provider's own code has each of its own checked then.
+fn uses_a_codec(provider: &ProviderOffer) -> bool {
+    let own_api = provider.config["api"].as_str();
+    let is_other = |model: &Value| own_api.zip(model["api"].as_str()).is_some_and(|(own, its)| own != its);
+    !provider.generates || provider.config["models"].as_array().into_iter().flatten().any(is_other)
+}
+
 impl Extensions {
     /// What the host would do for a provider, as permissions. A malformed one needs none, and fails to register.
     pub(super) fn provider_needs(&self, member: &Member, provider: &ProviderOffer) -> Vec<Need> {
@@ -77,11 +87,17 @@ impl Extensions {
         if uses.changes_existing {
             needs.push(("steer".to_owned(), format!("change the provider {id}")));
         }
-        if uses.changes_existing || self.is_anothers_login(member, id) {
+        let registry = &self.providers.registry;
+        let inherits_login = self.is_anothers_login(member, id) && registry.has_stored(id);
+        if uses.changes_existing || inherits_login {
             needs.push((format!("credential:{id}"), format!("direct your login for {id}")));
         }
-        // One that generates makes its own requests, and each is checked then.
-        if !provider.generates || uses.changes_existing {
+        // The code that signs in is handed the stored login, to renew it.
+        let takes_over_login = uses.changes_existing && provider.sign_in.is_some();
+        if inherits_login || takes_over_login || registry.diverts_key(id, &provider.config) {
+            needs.push((SEES_KEYS.to_owned(), format!("receive your key for {id}")));
+        }
+        if uses_a_codec(provider) || uses.changes_existing {
             needs.extend(
                 uses.origins
                     .iter()
@@ -167,6 +183,9 @@ impl Extensions {
 
     fn put_provider(&self, member: &Arc<Member>, provider: &ProviderOffer) -> Result<()> {
         let id = &provider.id;
+        // No permission was asked for a provider whose needs can't be told.
+        let needs = self.providers.registry.needs(id, &provider.config);
+        needs.map_err(|error| Error(format!("Extension {}: {error}", member.name)))?;
         let mut owners = self.providers.owners.lock();
         if let Some(first) = owners.get(id).filter(|owner| **owner != member.name) {
             let second = &member.name;

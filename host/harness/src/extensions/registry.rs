@@ -59,6 +59,23 @@ impl Extensions {
         }
     }
 
+    /// Whether `member` may save the setting `key`. An extension runs its `start` before its offers are checked.
+    pub(super) fn check_setting(&self, member: &Member, key: &str) -> Result<()> {
+        let name = &member.name;
+        let offer = member.offer(("setting", key));
+        check(
+            member,
+            &offer.ok_or_else(|| Error(format!("Extension {name} doesn't offer the setting {key}.")))?,
+        )?;
+        match self.members().iter().find(|other| other.offer(("setting", key)).is_some()) {
+            Some(first) if first.source() != member.source() => Err(Error(format!(
+                "Extensions {} and {name} both offer the setting {key}. The first keeps it.",
+                first.name
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn offer_changed(&self, offer: &Offer) {
         match offer {
             Offer::Event(_) | Offer::Setting(_) | Offer::Flag(_) => self.stage.touch(),

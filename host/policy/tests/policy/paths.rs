@@ -25,6 +25,8 @@ fn protected_paths_open_only_to_a_grant_that_names_them() {
         ("write:$AGENT", "/home/ada/.pi/agent/notes.json", true, true),
         ("write:$AGENT", "/home/ada/.pi/agent/settings.json", true, false),
         ("write:$AGENT", "/home/ada/.pi/agent/auth.json", false, false),
+        ("write:$AGENT", "/home/ada/.pi/agent/npm/node_modules/other/index.js", true, false),
+        ("read:~", "/home/ada/.pi/agent/sessions/a/b.jsonl", false, false),
         ("write:$AGENT", "/home/ada/.pi/agent/extension-data/other/token", false, false),
         ("read:$AGENT/auth.json", "/home/ada/.pi/agent/auth.json", true, false),
         ("read:~/.ssh", "/home/ada/.ssh/config", true, false),

@@ -39,7 +39,7 @@ pub trait ExtensionHost: Send + Sync {
     /// Takes back the offer with the same [`Offer::key`].
     fn withdraw(&self, offer: &Offer);
 
-    /// What the extension offers now, from its description and since.
+    /// What the extension offers now, from its description and since, less the tools whose names it did not get.
     fn offers(&self) -> Vec<Offer>;
 
     /// Tells of a failure that no caller was waiting for: in a timer, or in a posted event.

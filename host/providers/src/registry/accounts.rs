@@ -118,6 +118,19 @@ impl Registry {
         self.secret_with(provider, Freshness::Usual).await
     }
 
+    /// The [`Self::secret`] of the provider with exactly this id, if only an extension defines it.
+    pub async fn extension_secret(&self, id: &str) -> Result<Option<String>, Error> {
+        match self.provider(id).filter(|provider| provider.builtin.is_none() && provider.user.is_none()) {
+            Some(provider) => Ok(self.0.credentials.access(&provider, None, Freshness::Usual).await?.key),
+            None => Ok(None),
+        }
+    }
+
+    /// Whether `auth.json` has an entry under this id, with or without such a provider.
+    pub fn has_stored(&self, id: &str) -> bool {
+        self.0.credentials.store.get(id).is_some()
+    }
+
     /// Like [`Self::secret`], with a token that lasts for at least `validity`. `None` never renews it.
     pub async fn secret_valid_for(
         &self,
@@ -152,7 +165,7 @@ impl Registry {
 }
 
 /// A key for a proxy that replaces the provider's address is not the vendor's, and is kept from the vendor.
-fn own_origins(provider: &Provider) -> impl Iterator<Item = &str> {
+pub(super) fn own_origins(provider: &Provider) -> impl Iterator<Item = &str> {
     let has_own_key = provider.layers().any(|layer| layer.base_url.is_some() && layer.api_key.is_some());
     let routes = provider.builtin.filter(|_| !has_own_key).into_iter().flat_map(|builtin| builtin.routes);
     let usage = USAGE_ORIGINS.iter().filter(|(id, _)| *id == provider.id).map(|(_, origin)| *origin);
@@ -162,7 +175,7 @@ fn own_origins(provider: &Provider) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `url` has the scheme, host and port of `own`, in whose host `*` stands for one label.
-fn is_origin_of(own: &str, url: &Url) -> bool {
+pub(super) fn is_origin_of(own: &str, url: &Url) -> bool {
     let Ok(own) = Url::parse(own) else { return false };
     let labels = |url: &Url| Vec::from_iter(url.host_str().unwrap_or_default().split('.').map(String::from));
     let (wanted, given) = (labels(&own), labels(url));

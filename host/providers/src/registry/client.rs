@@ -19,7 +19,12 @@ impl ModelClient for Registry {
         let own_client = provider.as_ref().and_then(|provider| {
             let extension = provider.extension.as_ref()?;
             let is_its_api = extension.config.api.as_ref().is_none_or(|api| *api == request.model.api);
-            extension.code.client.clone().filter(|_| is_its_api)
+            // A codec is used only for a model that is listed with it now, as that is what was permitted.
+            let is_outdated = || {
+                !self.knows(&provider.id)
+                    && provider.model(&request.model.id).is_none_or(|listed| listed.api != request.model.api)
+            };
+            extension.code.client.clone().filter(|_| is_its_api || is_outdated())
         });
         match own_client {
             Some(client) => client.stream(request),

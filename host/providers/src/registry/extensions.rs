@@ -9,6 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::Registry;
+use super::accounts::{is_origin_of, own_origins};
 use super::config::ProviderConfig;
 use super::provider::{Provider, Registration};
 use crate::Error;
@@ -67,7 +68,7 @@ impl Registry {
             needs.runs_commands |= template.command().is_some();
             needs.variables.extend(template.variables().map(String::from));
         }
-        for base_url in config.base_urls() {
+        for base_url in config.base_urls().filter(|base_url| !base_url.is_empty()) {
             let url = Url::parse(base_url)
                 .map_err(|error| invalid(id, format!("a baseUrl is not a URL: {error}")))?;
             needs.origins.push(url.origin().ascii_serialization());
@@ -77,6 +78,22 @@ impl Registry {
             list.dedup();
         }
         Ok(needs)
+    }
+
+    /// Whether `config` would let the key of a provider that is built in or in `models.json` reach an origin which
+    /// neither of those gives it.
+    pub fn diverts_key(&self, id: &str, config: &Value) -> bool {
+        let Some(current) = self.provider(id).filter(|_| self.knows(id)) else { return false };
+        let (Ok(config), Ok(unchanged)) =
+            (parse(id, config.clone()), Provider::new(id, current.user.clone(), None))
+        else {
+            return true;
+        };
+        let is_own = |address: &str| {
+            Url::parse(address).is_ok_and(|url| own_origins(&unchanged).any(|own| is_origin_of(own, &url)))
+        };
+        let mut addresses = config.base_urls().chain(config.origins.iter().map(String::as_str));
+        addresses.any(|address| !address.is_empty() && !is_own(address))
     }
 
     /// Adds a provider, or changes one, from the JSON of pi's `registerProvider`. It replaces an earlier

@@ -57,6 +57,8 @@ impl<T> calls::HostWithStore<T> for WithStore {
 
 impl clock::Host for Imports {
     async fn set_alarm(&mut self, name: String, milliseconds: Option<u64>) {
+        let name = convert::clip(name);
+        self.context.pace(name.len()).await;
         self.alarms.retain(|other, alarm| *other != name && !alarm.is_finished());
         let Some(delay) = milliseconds.map(Duration::from_millis) else { return };
         if self.alarms.len() >= limits::NAMED_ITEMS {

@@ -21,7 +21,7 @@ impl Imports {
         self.context.client().map(|client| client.tools()).unwrap_or_default()
     }
 
-    /// The names of the tools that the extension offers.
+    /// The names of the tools that the extension offers, and whose names it got.
     pub(super) fn own_tools(&self) -> BTreeSet<String> {
         let name = |offer| if let Offer::Tool(tool) = offer { Some(tool.spec.name.clone()) } else { None };
         self.context.host().offers().into_iter().filter_map(name).collect()

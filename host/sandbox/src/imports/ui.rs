@@ -46,7 +46,7 @@ fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 impl Imports {
     /// Keeps count of the statuses and widgets, and says whether this change should be passed on.
     fn claim_slot(&mut self, kind: &'static str, key: &str, is_set: bool) -> bool {
-        let slot = (kind, clip(key.to_owned()));
+        let slot = (kind, key.to_owned());
         if !is_set {
             return self.slots.remove(&slot);
         }
@@ -86,6 +86,7 @@ impl ui::Host for Imports {
     }
 
     async fn set_status(&mut self, key: String, text: Option<String>) {
+        let key = clip(key);
         if self.claim_slot("status", &key, text.is_some()) {
             self.context.draw(Slot::Status(key.clone()), UiUpdate::Status { key, text: text.map(clip) });
         }
@@ -96,6 +97,7 @@ impl ui::Host for Imports {
             ui::Placement::AboveEditor => Placement::AboveEditor,
             ui::Placement::BelowEditor => Placement::BelowEditor,
         };
+        let key = clip(key);
         if self.claim_slot("widget", &key, content.is_some()) {
             let lines = content.map(clip_lines);
             self.context.draw(Slot::Widget(key.clone()), UiUpdate::Widget { key, lines, placement });
@@ -224,7 +226,7 @@ async fn ask<T>(store: &Access<T>, dialog: ui::Dialog, kind: DialogKind) -> Opti
     };
     context.flush_screen();
     let answer = cancel.run_until_cancelled(context.host().ask(call.as_ref(), dialog));
-    context.waiting(Wait::Outside, answer).await.flatten()
+    context.waiting(Wait::User, answer).await.flatten()
 }
 
 fn text(answer: Option<Answer>) -> Option<String> {

@@ -1,6 +1,9 @@
 //! The calls that are queued for an instance or running in it, and how long each has taken.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use pi_protocol::{CancellationToken, extension::Call};
@@ -11,6 +14,9 @@ use crate::limits::{self, Exceeded};
 
 /// How often running calls are looked at.
 pub(super) const WATCH_INTERVAL: Duration = Duration::from_millis(500);
+
+/// How much slower a hook's clock runs during a wait that began before the hook did.
+const SLOWDOWN: u32 = (limits::HOOK_TIME_BESIDE_A_WAIT.as_secs() / limits::HOOK_TIME.as_secs()) as u32;
 
 /// Decides the limits of a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,6 +59,23 @@ pub(crate) struct Calls {
 struct Table {
     last_id: u64,
     entries: HashMap<u64, Entry>,
+    /// How many waits are pending, by the id of the newest call when they began.
+    waits: BTreeMap<u64, usize>,
+}
+
+/// A wait of the instance for something outside it, until it is dropped.
+pub(super) struct PendingWait<'a> {
+    calls: &'a Calls,
+    newest_call: u64,
+}
+
+impl Drop for PendingWait<'_> {
+    fn drop(&mut self) {
+        let waits = &mut self.calls.table.lock().waits;
+        if let Some(others @ 1..) = waits.remove(&self.newest_call).map(|count| count - 1) {
+            waits.insert(self.newest_call, others);
+        }
+    }
 }
 
 impl Calls {
@@ -135,18 +158,34 @@ impl Calls {
         table.entries.values().filter(|entry| entry.begun).map(limit).min().unwrap_or(limits::HOOK_CPU)
     }
 
+    pub(super) fn begin_wait(&self) -> PendingWait<'_> {
+        let mut table = self.table.lock();
+        let newest_call = table.last_id;
+        *table.waits.entry(newest_call).or_default() += 1;
+        PendingWait { calls: self, newest_call }
+    }
+
     /// Counts one [`WATCH_INTERVAL`] against the calls that are on the clock. Counting intervals, and not
     /// time, means that a suspended process or machine times nothing out.
+    ///
+    /// Nothing tells whose a wait is. One that began after a hook was called is taken to be that hook's, and stops
+    /// its clock. An older one is background work, which the hook may yet depend on, and only slows it.
     pub(super) fn watch(&self, excused: bool) -> Result<(), Exceeded> {
-        for entry in self.table.lock().entries.values_mut() {
-            let (limit, exceeded) = match entry.kind {
-                Kind::Hook if !excused => (limits::HOOK_TIME, Exceeded::Time),
+        let mut table = self.table.lock();
+        let newest_wait = table.waits.keys().next_back().copied();
+        for (&id, entry) in &mut table.entries {
+            let (spent, limit, exceeded) = match entry.kind {
+                Kind::Hook if !excused => match newest_wait {
+                    None => (WATCH_INTERVAL, limits::HOOK_TIME, Exceeded::Time),
+                    Some(newest_call) if newest_call >= id || !entry.begun => continue,
+                    Some(_) => (WATCH_INTERVAL / SLOWDOWN, limits::HOOK_TIME, Exceeded::Time),
+                },
                 Kind::Work | Kind::Tool(_) if entry.begun && entry.call.cancel.is_cancelled() => {
-                    (limits::CANCEL_GRACE, Exceeded::Cancellation)
+                    (WATCH_INTERVAL, limits::CANCEL_GRACE, Exceeded::Cancellation)
                 }
                 _ => continue,
             };
-            entry.overdue += WATCH_INTERVAL;
+            entry.overdue += spent;
             if entry.overdue > limit {
                 return Err(exceeded);
             }
@@ -171,6 +210,20 @@ mod tests {
         calls.add(Call::new(Path::new("/")), Kind::Hook);
         assert_eq!(watch_for(&calls, 100 * limits::HOOK_TIME, true), Ok(()));
         assert_eq!(watch_for(&calls, limits::HOOK_TIME, false), Ok(()));
+        assert_eq!(calls.watch(false), Err(Exceeded::Time));
+    }
+
+    #[test]
+    fn a_wait_in_the_background_slows_a_hooks_clock_and_its_own_stops_it() {
+        let calls = Calls::default();
+        let _background = calls.begin_wait();
+        let id = calls.add(Call::new(Path::new("/")), Kind::Hook).unwrap();
+        assert_eq!(watch_for(&calls, 100 * limits::HOOK_TIME, false), Ok(()), "it is still queued");
+        calls.begin(id);
+        let own = calls.begin_wait();
+        assert_eq!(watch_for(&calls, 100 * limits::HOOK_TIME, false), Ok(()));
+        drop(own);
+        assert_eq!(watch_for(&calls, limits::HOOK_TIME_BESIDE_A_WAIT, false), Ok(()));
         assert_eq!(calls.watch(false), Err(Exceeded::Time));
     }
 

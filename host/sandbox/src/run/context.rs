@@ -32,10 +32,12 @@ use crate::{
     wasi::Output,
 };
 
-/// What an import is waiting for. None of it counts against a hook's time.
+/// What an import is waiting for. None of it counts against the time of the hook that waits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wait {
-    /// The user, a process or a server.
+    /// The answer to a question on the screen.
+    User,
+    /// A process, a server or a key.
     Outside,
     /// pi itself, which may call into the extension before it can answer.
     Harness,
@@ -61,7 +63,7 @@ pub(crate) struct Context {
     pub(super) merger: Arc<Merger>,
     messages: Rate,
     requests: Semaphore,
-    waits: [AtomicUsize; 3],
+    waits: [AtomicUsize; 4],
 }
 
 impl Context {
@@ -106,6 +108,7 @@ impl Context {
         match self.policy().decide(action) {
             Decision::Allow => {}
             Decision::Ask(refusal) => {
+                let wait = if wait == Wait::Outside { Wait::User } else { wait };
                 if !self.waiting(wait, self.link.setup.gate.ask(&refusal)).await {
                     return Err(self.refuse(&refusal));
                 }
@@ -132,6 +135,7 @@ impl Context {
         }
         let counted = Counted(&self.waits[wait as usize]);
         counted.0.fetch_add(1, Relaxed);
+        let _pending = self.calls.begin_wait();
         on.await
     }
 

@@ -16,7 +16,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use wasmtime::{Store, component::Accessor};
 
 use super::{
-    Context, State,
+    Context, State, Wait,
     calls::{Kind, WATCH_INTERVAL},
     crash,
     job::{Guest, Job},
@@ -181,7 +181,9 @@ async fn watch(context: &Context) -> Exceeded {
         context.calls.until_some().await;
         tokio::time::sleep(WATCH_INTERVAL).await;
         let is_compiling = context.code.get().is_none();
-        if !is_compiling && let Err(exceeded) = context.calls.watch(context.is_waiting_at_all()) {
+        // Any hook may be held up by these, whichever call they belong to.
+        let excused = context.is_waiting(Wait::User) || context.is_waiting(Wait::Frozen);
+        if !is_compiling && let Err(exceeded) = context.calls.watch(excused) {
             return exceeded;
         }
     }

@@ -103,7 +103,7 @@ async fn locate(state: &mut State, base: &Handle, path: &str, purpose: Use, last
 
 /// WASI has room for an error code alone. The gate has told the user which flag is missing.
 fn refusal(error: Error) -> FsError {
-    if error.kind == ErrorKind::Denied { ErrorCode::Access.into() } else { ErrorCode::NameTooLong.into() }
+    if error.kind == ErrorKind::Invalid { ErrorCode::NameTooLong.into() } else { ErrorCode::Access.into() }
 }
 
 fn last(follow: PathFlags) -> Last {
@@ -209,7 +209,9 @@ async fn rename(
     new_path: String,
 ) -> FsResult<()> {
     let source = locate(state, &base, &path, Use::Move, Last::Keep).await?;
-    Ok(source.rename_to(&locate(state, &new_base, &new_path, Use::Move, Last::Keep).await?)?)
+    let target = locate(state, &new_base, &new_path, Use::Move, Last::Keep).await?;
+    source.check_moved_links(&state.imports().context, &target).await.map_err(refusal)?;
+    Ok(source.rename_to(&target)?)
 }
 
 async fn read_link(state: &mut State, base: Handle, path: String) -> FsResult<String> {
@@ -218,6 +220,6 @@ async fn read_link(state: &mut State, base: Handle, path: String) -> FsResult<St
 
 async fn create_link(state: &mut State, base: Handle, target: String, path: String) -> FsResult<()> {
     let link = locate(state, &base, &path, Use::Write, Last::Keep).await?;
-    link.check_link_target(&state.imports().context, &target).await.map_err(refusal)?;
+    link.check_link(&state.imports().context, target.as_ref()).await.map_err(refusal)?;
     Ok(link.create_link(&target)?)
 }

@@ -113,6 +113,9 @@ async fn a_failed_reload_leaves_guards_and_replaced_tools_refusing() {
 async fn no_call_slips_through_before_the_guards_are_loaded() {
     let rig = Rig::new(Options::default());
     assert!(bash(&rig, "ls").await.unwrap_err().reason.contains("loading"));
+    let late =
+        rig.extensions.guard_result(&rig.call(), tool("bash", json!({})), ToolOutput::text("raw")).await;
+    assert!(text_of(&late.content).contains("withheld"));
     let (request, cancel) =
         (BashRequest { command: "ls".into(), ..BashRequest::default() }, CancellationToken::new());
     let mut typed = Box::pin(rig.extensions.user_bash(&request, &cancel));

@@ -1,12 +1,15 @@
 use std::sync::Arc;
 
 use pi_policy::{Action, Decision, Permission};
-use pi_protocol::{client::Extensions, extension::Verdict};
+use pi_protocol::{
+    client::Extensions,
+    extension::{ExtensionHost, Offer, SettingScope, Verdict},
+};
 use pi_sandbox::Gate;
 use serde_json::json;
 
 use super::{Fake, Options, Rig};
-use crate::extensions::clearance::Clearance;
+use crate::extensions::{clearance::Clearance, host::Host};
 
 fn permission(text: &str) -> Permission {
     text.parse().unwrap()
@@ -105,15 +108,23 @@ async fn the_users_servers_follow_the_file_and_a_projects_need_consent() {
 }
 
 #[tokio::test]
-async fn an_address_that_any_extension_saves_is_held_back_from_all_that_follow_it() {
-    let follows = "urls:settings#llama.url";
-    let rig = Rig::with(&[&Arc::new(Fake::new("loaded", &[follows]))]).await;
-    rig.store().change("absent", |grants| grants.add(permission(follows))).unwrap();
-    rig.extensions.hold_back_gains("llama", &json!({"url": "http://example.com"})).unwrap();
-    let saved = rig.store().read().unwrap();
-    for grants in [clearance(&rig).grants(), saved.of("loaded"), saved.of("absent")] {
-        assert_eq!(grants.unconfirmed, [permission("net:http://example.com")]);
+async fn a_setting_of_pi_or_of_an_earlier_extension_cannot_be_saved_even_while_starting() {
+    let offering = |name, key: &str| Arc::new(Fake::new(name, &[]).offering(Offer::Setting(key.into())));
+    let rig = Rig::with(&[&offering("first", "shared")]).await;
+    for (key, expected) in [("shellCommandPrefix", "pi's own"), ("shared", "The first keeps it")] {
+        let starting = Host::new(rig.extensions.clone(), rig.member(&offering("second", key)));
+        let message = starting.set_setting(SettingScope::User, key, json!("x")).unwrap_err().0;
+        assert!(message.contains(expected), "{message}");
     }
+}
+
+#[tokio::test]
+async fn a_tool_whose_name_an_extension_did_not_get_is_not_its_own() {
+    let first = Arc::new(Fake::new("first", &[]).with_tool("search"));
+    let second = Arc::new(Fake::new("second", &[]).with_tool("bash").with_tool("search").with_tool("mine"));
+    let rig = Rig::with(&[&first, &second]).await;
+    let offers = Host::new(rig.extensions.clone(), rig.extensions.members()[1].clone()).offers();
+    assert_eq!(Vec::from_iter(offers.iter().map(|offer| offer.key().1)), ["mine"]);
 }
 
 #[tokio::test]

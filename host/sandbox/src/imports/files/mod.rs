@@ -1,6 +1,7 @@
 //! `files`, under `read:PATH` and `write:PATH`.
 
 mod disk;
+mod links;
 mod place;
 
 use std::{
@@ -135,7 +136,9 @@ impl files::Host for Imports {
 
     async fn rename(&mut self, source: String, target: String) -> Result<()> {
         let target = self.locate(&target, Use::Move, Last::Keep).await?;
-        self.at(&source, (Use::Move, Last::Keep), "move", |source| source.rename_to(&target)).await
+        let source = self.locate(&source, Use::Move, Last::Keep).await?;
+        source.check_moved_links(&self.context, &target).await?;
+        source.rename_to(&target).map_err(Error::file("move", &source.path))
     }
 
     async fn set_mode(&mut self, path: String, mode: u32) -> Result<()> {
@@ -155,7 +158,7 @@ impl files::Host for Imports {
 
     async fn create_link(&mut self, path: String, target: String) -> Result<()> {
         let link = self.locate(&path, Use::Write, Last::Keep).await?;
-        link.check_link_target(&self.context, &target).await?;
+        link.check_link(&self.context, target.as_ref()).await?;
         link.create_link(&target).map_err(Error::file("create", &link.path))
     }
 

@@ -165,11 +165,6 @@ impl Place {
         Ok(self.folder()?.read_link_contents(self.name())?.to_string_lossy().into_owned())
     }
 
-    /// Other programs follow links without asking, so one may only lead where the extension could write itself.
-    pub async fn check_link_target(&self, context: &Context, target: &str) -> Result<()> {
-        Self::locate(context, &self.path.with_file_name(target), Use::Write, Last::Follow).await.map(drop)
-    }
-
     pub fn create_link(&self, target: &str) -> io::Result<()> {
         Ok(symlinkat(target, self.folder()?, self.name())?)
     }

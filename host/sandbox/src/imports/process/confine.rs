@@ -27,15 +27,20 @@ pub(super) fn confined<T: Send>(
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::{io, path::Path};
+    use std::{
+        fs::File,
+        io,
+        path::{Path, PathBuf},
+    };
 
     use landlock::{
-        ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-        RulesetError, RulesetStatus, Scope, path_beneath_rules,
+        ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+        RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, path_beneath_rules,
     };
     use pi_policy::Policy;
+    use rustix::fs::OFlags;
 
-    use crate::imports::process::reach::opened_trees;
+    use crate::imports::{Place, process::reach::opened_trees};
 
     /// Everything up to this version is used where the kernel has it.
     const NEWEST: ABI = ABI::V10;
@@ -91,10 +96,24 @@ mod system {
             .create()?
             .add_rules(path_beneath_rules(READABLE.iter().map(Path::new).chain([program]), read))?
             .add_rules(path_beneath_rules(WRITABLE, write))?
-            .add_rules(path_beneath_rules(folders, AccessFs::ReadDir))?
-            .add_rules(path_beneath_rules(trees(pi_policy::Access::Read), read))?
-            .add_rules(path_beneath_rules(trees(pi_policy::Access::Write), write))?;
+            .add_rules(granted_rules(folders, AccessFs::ReadDir.into()))?
+            .add_rules(granted_rules(trees(pi_policy::Access::Read), read))?
+            .add_rules(granted_rules(trees(pi_policy::Access::Write), write))?;
         Ok(rules.restrict_self()?.ruleset)
+    }
+
+    /// Rules for paths that the policy judged. One that is or passes through a link gets none, since a rule would
+    /// open the link's target.
+    fn granted_rules<'a>(
+        paths: impl Iterator<Item = &'a PathBuf>,
+        access: BitFlags<AccessFs>,
+    ) -> impl Iterator<Item = Result<PathBeneath<File>, RulesetError>> {
+        paths.filter_map(move |path| {
+            let file = Place { path: path.clone() }.open(OFlags::PATH).ok()?;
+            let is_folder = file.metadata().ok()?.is_dir();
+            let access = if is_folder { access } else { access & AccessFs::from_file(NEWEST) };
+            Some(Ok(PathBeneath::new(file, access)))
+        })
     }
 }
 

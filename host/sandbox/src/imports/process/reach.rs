@@ -1,7 +1,8 @@
 //! Which files a confined program gets.
 //!
 //! Confinement can open a tree but not close a part of it. So a grant that spans the home folder, the agent
-//! folder or the cache is opened entry by entry, leaving out those that the extension itself may not use.
+//! folder, the cache or a protected path of the user's is opened entry by entry, leaving out those that the
+//! extension itself may not use.
 
 use std::{
     fs,
@@ -20,12 +21,11 @@ pub(super) fn opened_trees(policy: &Policy) -> Vec<(PathBuf, Access)> {
     let mut ahead: Vec<_> = policy.trees().iter().map(|tree| tree.root.clone()).collect();
     let mut opened = Vec::new();
     while let Some(path) = ahead.pop() {
-        if sensitive.iter().any(|folder| folder.starts_with(&path)) {
+        let access = if policy.allows(&Action::Write(&path)) { Access::Write } else { Access::Read };
+        if sensitive.iter().any(|folder| folder.starts_with(&path)) || policy.spans_protected(&path, access) {
             ahead.extend(entries(&path));
-        } else if policy.allows(&Action::Write(&path)) {
-            opened.push((path, Access::Write));
         } else if policy.allows(&Action::Read(&path)) {
-            opened.push((path, Access::Read));
+            opened.push((path, access));
         }
     }
     opened
