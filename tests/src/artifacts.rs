@@ -29,6 +29,7 @@ pub fn repository() -> PathBuf {
 /// The component of this crate of the guest workspace: from `PI_COMPONENTS_DIR`, or else built now.
 pub fn component(name: &str) -> PathBuf {
     static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let name = &name.replace('_', "-");
     let file = format!("{}.wasm", name.replace('-', "_"));
     if let Some(folder) = env::var_os("PI_COMPONENTS_DIR") {
         let path = Path::new(&folder).join(file);
@@ -38,7 +39,8 @@ pub fn component(name: &str) -> PathBuf {
     // The folder that `host/bundle` builds in, so that the dependencies are compiled once.
     let target = target_folder().join("guests");
     let mut built = BUILT.lock();
-    if !built.contains(name) {
+    // The other components are bundled, so they were built with the program.
+    if !built.contains(name) && repository().join("tests/components").join(name).exists() {
         let output = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
             .args(["build", "--release", "--target", "wasm32-wasip2", "--package", name, "--target-dir"])
             .arg(&target)

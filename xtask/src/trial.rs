@@ -24,7 +24,8 @@ pub fn run(sh: &Shell, arguments: &[String]) -> Result<()> {
     let tools = Tools::new(sh)?;
     tools.for_building()?;
     let pi = crate::build_release(sh)?;
-    let mut arguments: Vec<_> = if arguments.is_empty() { FIRST_JOB.map(String::from).into() } else { arguments.to_vec() };
+    let mut arguments: Vec<_> =
+        if arguments.is_empty() { FIRST_JOB.map(String::from).into() } else { arguments.to_vec() };
 
     let models = cmd!(sh, "{pi} --offline --list-models").quiet().ignore_status().ignore_stderr().read()?;
     let server = if models.starts_with("provider") { None } else { Some(serve_local_model(sh, &tools)?) };

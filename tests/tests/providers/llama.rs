@@ -71,12 +71,29 @@ fn a_real_model_calls_a_component_through_each_api() {
         let mut providers = provider(api, &url, json!({"temperature": 0}));
         providers["local"]["models"][0]["maxTokens"] = 64.into();
         set_providers(&world, providers);
-        let pi = world.pi(["--no-session", "--model", "local/small", "-nbt", "-e", "builtin:hello", "--mode", "json"]);
-        let pi = pi.args(["--system-prompt", "You are a helpful assistant.", "Greet Ada, using the greet tool."]);
+        let pi = world.pi([
+            "--no-session",
+            "--model",
+            "local/small",
+            "-nbt",
+            "-e",
+            "builtin:hello",
+            "--mode",
+            "json",
+        ]);
+        let pi =
+            pi.args(["--system-prompt", "You are a helpful assistant.", "Greet Ada, using the greet tool."]);
         let events = pi.run().success().json_lines();
 
         let result = events.iter().find(|event| event["type"] == "tool_execution_end");
-        assert_eq!(result.map(|event| &event["result"]["content"][0]["text"]), Some(&json!("Hello, Ada!")), "{api}: {events:?}");
-        assert!(events.iter().any(|event| event["assistantMessageEvent"]["type"] == "toolcall_delta"), "{api}");
+        assert_eq!(
+            result.map(|event| &event["result"]["content"][0]["text"]),
+            Some(&json!("Hello, Ada!")),
+            "{api}: {events:?}"
+        );
+        assert!(
+            events.iter().any(|event| event["assistantMessageEvent"]["type"] == "toolcall_delta"),
+            "{api}"
+        );
     }
 }

@@ -17,13 +17,48 @@ use crate::{
 pub const ROWS: &[Row] = &[
     Row { name: "RPC: launch to first reply", goal: Some(10.0), laps: 11, prepare: |racer| rpc(racer, 0) },
     Row { name: "RPC: one round trip", goal: Some(10.0), laps: 5, prepare: |racer| rpc(racer, 2000) },
-    Row { name: "Terminal: launch to first key", goal: Some(10.0), laps: 11, prepare: |racer| first_key(racer, 0) },
-    Row { name: "Terminal: the same, resuming 10,000 messages", goal: Some(10.0), laps: 3, prepare: |racer| first_key(racer, 5000) },
-    Row { name: "Terminal: CPU per key, 10 messages", goal: None, laps: 3, prepare: |racer| cpu(racer, 5, typing) },
-    Row { name: "Terminal: CPU per key, 10,000 messages", goal: None, laps: 1, prepare: |racer| cpu(racer, 5000, typing) },
-    Row { name: "Terminal: CPU per streamed delta, 10 messages", goal: Some(10.0), laps: 3, prepare: |racer| cpu(racer, 5, streaming) },
-    Row { name: "Terminal: CPU per streamed delta, 10,000 messages", goal: Some(10.0), laps: 1, prepare: |racer| cpu(racer, 5000, streaming) },
-    Row { name: "Terminal: CPU per idle second", goal: None, laps: 1, prepare: |racer| cpu(racer, 5, idling) },
+    Row {
+        name: "Terminal: launch to first key",
+        goal: Some(10.0),
+        laps: 11,
+        prepare: |racer| first_key(racer, 0),
+    },
+    Row {
+        name: "Terminal: the same, resuming 10,000 messages",
+        goal: Some(10.0),
+        laps: 3,
+        prepare: |racer| first_key(racer, 5000),
+    },
+    Row {
+        name: "Terminal: CPU per key, 10 messages",
+        goal: None,
+        laps: 3,
+        prepare: |racer| cpu(racer, 5, typing),
+    },
+    Row {
+        name: "Terminal: CPU per key, 10,000 messages",
+        goal: None,
+        laps: 1,
+        prepare: |racer| cpu(racer, 5000, typing),
+    },
+    Row {
+        name: "Terminal: CPU per streamed delta, 10 messages",
+        goal: Some(10.0),
+        laps: 3,
+        prepare: |racer| cpu(racer, 5, streaming),
+    },
+    Row {
+        name: "Terminal: CPU per streamed delta, 10,000 messages",
+        goal: Some(10.0),
+        laps: 1,
+        prepare: |racer| cpu(racer, 5000, streaming),
+    },
+    Row {
+        name: "Terminal: CPU per idle second",
+        goal: None,
+        laps: 1,
+        prepare: |racer| cpu(racer, 5, idling),
+    },
 ];
 
 const DELTAS: usize = 200;
@@ -39,7 +74,10 @@ fn rpc(racer: Racer, round_trips: u32) -> Option<Lap> {
         (0..round_trips).for_each(|_| drop(pi.call(json!({"type": "get_state"}))));
         let each = clock.elapsed().checked_div(round_trips);
         pi.close().success();
-        each.map_or(track.sample().until(answered), |each| Sample { ms: each.as_secs_f64() * 1e3, ..track.sample() })
+        each.map_or(track.sample().until(answered), |each| Sample {
+            ms: each.as_secs_f64() * 1e3,
+            ..track.sample()
+        })
     }))
 }
 
@@ -76,8 +114,11 @@ fn first_key(racer: Racer, turns: usize) -> Option<Lap> {
 /// The CPU time of `work`, divided by the count of steps that it returns.
 fn cpu(racer: Racer, turns: usize, work: fn(&Terminal) -> usize) -> Option<Lap> {
     let paced = |_, _: &_| {
-        let deltas = (0..DELTAS).map(|index| json!({"content": if index % 20 == 19 { "`code`.\n\n" } else { "some **words** " }}));
-        let response = deltas.fold(Response::sse(), |it, delta| it.chunk(chunk(delta)).pause(Duration::from_millis(10)));
+        let deltas = (0..DELTAS).map(
+            |index| json!({"content": if index % 20 == 19 { "`code`.\n\n" } else { "some **words** " }}),
+        );
+        let response =
+            deltas.fold(Response::sse(), |it, delta| it.chunk(chunk(delta)).pause(Duration::from_millis(10)));
         response.chunk(say("the-end"))
     };
     let track = (racer != Racer::Floor).then(|| Track::answering(racer, paced))?;
@@ -113,7 +154,8 @@ fn idling(_: &Terminal) -> usize {
 
 /// The CPU time so far of the agent, which is the meter's child, from Linux's scheduler.
 fn cpu_ms(terminal: &Terminal) -> f64 {
-    let agent = fs::read_to_string(format!("/proc/{0}/task/{0}/children", terminal.id())).expect("the meter's child");
+    let agent =
+        fs::read_to_string(format!("/proc/{0}/task/{0}/children", terminal.id())).expect("the meter's child");
     let threads = fs::read_dir(format!("/proc/{}/task", agent.trim())).expect("its threads");
     let nanoseconds = threads.filter_map(|thread| {
         fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()

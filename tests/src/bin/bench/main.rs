@@ -39,18 +39,23 @@ fn main() -> std::io::Result<()> {
 
 fn race(words: &[String]) -> std::io::Result<()> {
     let rows = [printing::ROWS, packages::ROWS, interactive::ROWS, search::ROWS];
-    let chosen = rows.into_iter().flatten().filter(|row| words.is_empty() || words.iter().any(|word| row.name.contains(word)));
+    let chosen = rows
+        .into_iter()
+        .flatten()
+        .filter(|row| words.is_empty() || words.iter().any(|word| row.name.contains(word)));
     println!("{}", report::HEADING);
     let mut results = Vec::new();
     for row in chosen {
-        let mut racers = [Racer::Rival, Racer::Ours, Racer::Floor].map(|racer| ((row.prepare)(racer), Vec::new()));
+        let mut racers =
+            [Racer::Rival, Racer::Ours, Racer::Floor].map(|racer| ((row.prepare)(racer), Vec::new()));
         for _ in 0..=row.laps {
             for (lap, samples) in &mut racers {
                 samples.extend(lap.as_mut().map(|lap| lap()));
             }
         }
         // The first lap fills the caches of the program and of the system.
-        let [rival, ours, floor] = racers.map(|(_, samples)| report::Summary::of(samples.get(1..).unwrap_or_default()));
+        let [rival, ours, floor] =
+            racers.map(|(_, samples)| report::Summary::of(samples.get(1..).unwrap_or_default()));
         let result = report::Outcome { row, rival, ours: ours.expect("we run every row"), floor };
         println!("{result}");
         results.push(result);

@@ -11,8 +11,18 @@ use crate::{
 };
 
 pub const ROWS: &[Row] = &[
-    Row { name: "`-p hi` with ten components (rival: ours, bare)", goal: Some(0.75), laps: 101, prepare: ten_components },
-    Row { name: "`-p hi` with every bundled package (rival: ours, bare)", goal: Some(0.5), laps: 51, prepare: everything },
+    Row {
+        name: "`-p hi` with ten components (rival: ours, bare)",
+        goal: Some(0.75),
+        laps: 101,
+        prepare: ten_components,
+    },
+    Row {
+        name: "`-p hi` with every bundled package (rival: ours, bare)",
+        goal: Some(0.5),
+        laps: 51,
+        prepare: everything,
+    },
     Row {
         name: "`-p hi` with defender, subagents, usage-bars",
         goal: Some(40.0),
@@ -23,17 +33,28 @@ pub const ROWS: &[Row] = &[
         name: "`-p hi` with subagents, usage-bars, mcp-adapter",
         goal: Some(40.0),
         laps: 11,
-        prepare: |racer| hi(installed(greeting(racer), &["subagents", "usage-bars", "mcp-adapter"]), Vec::new()),
+        prepare: |racer| {
+            hi(installed(greeting(racer), &["subagents", "usage-bars", "mcp-adapter"]), Vec::new())
+        },
     },
     Row { name: "`-p hi` with ten TypeScript examples", goal: Some(10.0), laps: 11, prepare: ten_scripts },
-    Row { name: "First run of a TypeScript extension, empty cache", goal: None, laps: 3, prepare: cold_script },
-    Row { name: "`pi install` of 21 packages from a local registry", goal: Some(3.0), laps: 5, prepare: install },
+    Row {
+        name: "First run of a TypeScript extension, empty cache",
+        goal: None,
+        laps: 3,
+        prepare: cold_script,
+    },
+    Row {
+        name: "`pi install` of 21 packages from a local registry",
+        goal: Some(3.0),
+        laps: 5,
+        prepare: install,
+    },
     Row { name: "16 parallel subagents", goal: Some(10.0), laps: 3, prepare: children },
 ];
 
-/// Each bundled package's original on npm, with its version.
-const ORIGINALS: [(&str, &str, &str); 4] = [
-    ("defender", "pi-defender", "1.9.0"),
+/// Each bundled package's original on npm, with its version. pi races without defender, whose original could not be had.
+const ORIGINALS: [(&str, &str, &str); 3] = [
     ("subagents", "pi-subagents", "0.88.1"),
     ("usage-bars", "@javargasm/pi-usage-bars", "0.2.1"),
     ("mcp-adapter", "pi-mcp-adapter", "2.36.0"),
@@ -53,23 +74,30 @@ const EXAMPLES: [&str; 10] = [
 ];
 
 /// The folder of a bundled package's original, fetched at first use.
-fn original(name: &str) -> PathBuf {
-    let (_, package, version) = ORIGINALS.into_iter().find(|&(ours, ..)| ours == name).expect("a known package");
+fn original(name: &str) -> Option<PathBuf> {
+    let (_, package, version) = ORIGINALS.into_iter().find(|&(ours, ..)| ours == name)?;
     let prefix = tool_path("originals");
     let folder = prefix.join("node_modules").join(package);
     if !folder.exists() {
         let mut npm = Command::new("npm");
         npm.args(["install", "--silent", "--ignore-scripts", "--legacy-peer-deps", "--prefix"]).arg(prefix);
-        assert!(npm.arg(format!("{package}@{version}")).status().expect("npm").success(), "{package} did not install");
+        assert!(
+            npm.arg(format!("{package}@{version}")).status().expect("npm").success(),
+            "{package} did not install"
+        );
     }
-    folder
+    Some(folder)
 }
 
 fn installed(track: Track, names: &[&str]) -> Track {
     if track.racer == Racer::Rival {
-        track.world.settings(json!({"packages": names.iter().map(|name| original(name)).collect::<Vec<_>>()}));
+        track.world.settings(
+            json!({"packages": names.iter().filter_map(|name| original(name)).collect::<Vec<_>>()}),
+        );
     } else {
-        names.iter().for_each(|name| drop(track.agent(["install", "--grant", &format!("builtin:{name}")]).run().success()));
+        names.iter().for_each(|name| {
+            drop(track.agent(["install", "--grant", &format!("builtin:{name}")]).run().success())
+        });
     }
     track
 }
@@ -88,7 +116,8 @@ fn ten_components(racer: Racer) -> Option<Lap> {
         let hello = fs::read(component("hello")).expect("the component");
         for index in 0..10 {
             // Names of the same length keep the component valid, and the ten apart.
-            let renamed = rename(&rename(&hello, b"greet", format!("gree{index}")), b"hello", format!("hell{index}"));
+            let renamed =
+                rename(&rename(&hello, b"greet", format!("gree{index}")), b"hello", format!("hell{index}"));
             let file = track.world.write(format!("~/hello{index}.wasm"), renamed);
             track.agent(["install"]).arg(file).run().success();
         }
@@ -107,7 +136,10 @@ fn rename(bytes: &[u8], old: &[u8], new: String) -> Vec<u8> {
 fn everything(racer: Racer) -> Option<Lap> {
     against_bare(racer, |track| {
         let listed = track.agent(["list"]).run().success().stdout;
-        installed(track, &listed.split_whitespace().filter_map(|word| word.strip_prefix("builtin:")).collect::<Vec<_>>())
+        installed(
+            track,
+            &listed.split_whitespace().filter_map(|word| word.strip_prefix("builtin:")).collect::<Vec<_>>(),
+        )
     })
 }
 
@@ -124,7 +156,8 @@ fn ten_scripts(racer: Racer) -> Option<Lap> {
 fn cold_script(racer: Racer) -> Option<Lap> {
     (racer == Racer::Ours).then_some(Box::new(move || {
         let track = greeting(racer);
-        let pi = track.agent(script_flags(racer, &["todo"])).env("XDG_CACHE_HOME", track.world.path("~/cache"));
+        let pi =
+            track.agent(script_flags(racer, &["todo"])).env("XDG_CACHE_HOME", track.world.path("~/cache"));
         pi.args(["-p", "hi"]).run().success();
         track.sample()
     }))
@@ -135,7 +168,8 @@ fn install(racer: Racer) -> Option<Lap> {
         let track = greeting(racer);
         let registry = Registry::start(&track.world);
         let publish = |name: String, dependencies: Vec<String>| {
-            let dependencies: serde_json::Map<_, _> = dependencies.into_iter().map(|name| (name, json!("^1.0.0"))).collect();
+            let dependencies: serde_json::Map<_, _> =
+                dependencies.into_iter().map(|name| (name, json!("^1.0.0"))).collect();
             let manifest = json!({"name": name, "version": "1.0.0", "dependencies": dependencies});
             let files = (0..20).map(|index| (format!("prompts/p{index}.md"), "A prompt.\n".repeat(200)));
             registry.publish(files.chain([("package.json".into(), manifest.to_string())]));
@@ -153,7 +187,7 @@ fn install(racer: Racer) -> Option<Lap> {
 fn children(racer: Racer) -> Option<Lap> {
     const CHILDREN: usize = 16;
     const PROMPT: &str = "Share out the work";
-    let task = json!({"agent": "delegate", "task": "Answer briefly.", "async": false});
+    let task = json!({"agent": "delegate", "task": "Answer briefly."});
     let fan_out = calls(0, "subagent", [json!({"tasks": vec![task; CHILDREN], "async": false})]);
     let track = (racer != Racer::Floor).then_some(Track::answering(racer, move |_, request| {
         let body = request.text();
@@ -161,7 +195,9 @@ fn children(racer: Racer) -> Option<Lap> {
         Response::sse().chunk(if is_first { fan_out.clone() } else { say("Done.") })
     }))?;
     let track = installed(track, &["subagents"]);
-    let limits = json!({"asyncByDefault": false, "parallel": {"maxTasks": CHILDREN, "concurrency": CHILDREN}});
+    // The original takes `tasks` only with its scripts switched off.
+    let parallel = json!({"maxTasks": CHILDREN, "concurrency": CHILDREN});
+    let limits = json!({"disabledFeatures": ["workflow-scripts"], "parallel": parallel});
     track.world.write_json("~/.pi/agent/extensions/subagent/config.json", limits);
     Some(Box::new(move || {
         let before = track.requests();

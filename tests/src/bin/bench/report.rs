@@ -65,7 +65,9 @@ impl Display for Outcome {
             }
             _ => figure(summary.map(|it| it.ms)),
         };
-        let both = |of: fn(Summary) -> f64| format!("{} / {}", figure(self.rival.map(of)), figure(Some(of(self.ours))));
+        let both = |of: fn(Summary) -> f64| {
+            format!("{} / {}", figure(self.rival.map(of)), figure(Some(of(self.ours))))
+        };
         let cells = [
             self.row.name.into(),
             time(self.rival),
@@ -85,7 +87,9 @@ pub fn chart(outcomes: &[Outcome]) -> String {
     const LEFT: f64 = 370.0;
     const PER_DECADE: f64 = 140.0;
     const ROW_HEIGHT: usize = 24;
-    let bars = outcomes.iter().filter_map(|it| Some((it.row.name, it.ratio()?, it.row.goal.filter(|&goal| goal > 1.0)?)));
+    let bars = outcomes
+        .iter()
+        .filter_map(|it| Some((it.row.name, it.ratio()?, it.row.goal.filter(|&goal| goal > 1.0)?)));
     let mut body = String::new();
     let mut y = 16;
     for (name, ratio, goal) in bars {

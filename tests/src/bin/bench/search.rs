@@ -12,19 +12,36 @@ pub const ROWS: &[Row] = &[
         name: "`grep` in 50,000 files (rival: ripgrep)",
         goal: Some(1.0),
         laps: 7,
-        prepare: |racer| search(racer, "grep", json!({"pattern": "needle"}), &["rg"], &["--hidden", "needle", "."]),
+        prepare: |racer| {
+            search(racer, "grep", json!({"pattern": "needle"}), &["rg"], &["--hidden", "needle", "."])
+        },
     },
     Row {
         name: "`find` in 50,000 files (rival: fd)",
         goal: Some(1.0),
         laps: 7,
-        prepare: |racer| search(racer, "find", json!({"pattern": "needle*"}), &["fd", "fdfind"], &["--hidden", "--glob", "needle*"]),
+        prepare: |racer| {
+            search(
+                racer,
+                "find",
+                json!({"pattern": "needle*"}),
+                &["fd", "fdfind"],
+                &["--hidden", "--glob", "needle*"],
+            )
+        },
     },
 ];
 
 /// The rival runs only if it is installed, under one of `programs`.
-fn search(racer: Racer, tool: &str, arguments: Value, programs: &[&str], flags: &'static [&str]) -> Option<Lap> {
-    let track = (racer != Racer::Floor).then(|| Track::new(racer, vec![calls(0, tool, [arguments]), say("Done.")]))?;
+fn search(
+    racer: Racer,
+    tool: &str,
+    arguments: Value,
+    programs: &[&str],
+    flags: &'static [&str],
+) -> Option<Lap> {
+    let track = (racer != Racer::Floor)
+        .then(|| Track::new(racer, vec![calls(0, tool, [arguments]), say("Done.")]))?;
     fixtures::source_tree(&track.world);
     if racer == Racer::Ours {
         return track.laps(words(["--mode", "json", "--tools", tool, "Search"]), "needle_49000", None);

@@ -30,7 +30,10 @@ pub fn stream(deltas: impl IntoIterator<Item = Value>) -> String {
     let mut body: String = deltas.into_iter().map(chunk).collect();
     let reason = if body.contains("tool_calls") { "tool_calls" } else { "stop" };
     let usage = json!({"prompt_tokens": 10, "completion_tokens": 5});
-    body += &format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}));
+    body += &format!(
+        "data: {}\n\n",
+        json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage})
+    );
     body + "data: [DONE]\n\n"
 }
 
@@ -57,7 +60,10 @@ impl Track {
     }
 
     /// A model that answers from the request and its index.
-    pub fn answering(racer: Racer, answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static) -> Self {
+    pub fn answering(
+        racer: Racer,
+        answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
         let request_sizes = Arc::new(Mutex::new(Vec::new()));
         let sizes = request_sizes.clone();
         let server = Server::start(move |request| {
@@ -113,7 +119,8 @@ impl Track {
         let mut sizes = vec![self.server.port().into(), printed];
         sizes.extend(&*self.request_sizes.lock());
         Some(Box::new(move || {
-            let floor = self.metered(own_path()).arg(floor::COMMAND).arg(input.clone().unwrap_or("/dev/null".into()));
+            let floor =
+                self.metered(own_path()).arg(floor::COMMAND).arg(input.clone().unwrap_or("/dev/null".into()));
             floor.args(sizes.iter().map(usize::to_string)).run().success();
             self.sample()
         }))
