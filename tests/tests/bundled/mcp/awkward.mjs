@@ -4,7 +4,8 @@ import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const [log, mood] = process.argv.slice(2);
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const pages = [
   ["a.b", "a_b", "x".repeat(90)],
   ["echo-back", "big", "die", "hang", "picture", "grow"],
@@ -40,7 +41,11 @@ function run({ name, arguments: given }) {
 function answer(method, params) {
   switch (method) {
     case "initialize":
-      return { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, instructions: "Be gentle." };
+      return {
+        protocolVersion: params.protocolVersion,
+        capabilities: { tools: {} },
+        instructions: "Be gentle.",
+      };
     case "tools/list": {
       const tools = pages[params.cursor ? 1 : 0].map((name) => ({ name, inputSchema: {} }));
       return { tools, nextCursor: params.cursor ? undefined : "second" };

@@ -15,7 +15,9 @@ function build() {
   server.registerTool("add", add, (/** @type {{a: number, b: number}} */ { a, b }) => ({
     content: [{ type: "text", text: `sum ${a + b}` }],
   }));
-  server.registerResource("Motto", "note://motto", {}, () => ({ contents: [{ uri: "note://motto", text: "Onwards" }] }));
+  server.registerResource("Motto", "note://motto", {}, () => ({
+    contents: [{ uri: "note://motto", text: "Onwards" }],
+  }));
   server.registerPrompt("review", { description: "Review a sum" }, () => ({ messages: [] }));
   return server;
 }
@@ -37,6 +39,7 @@ async function streamable(request, response) {
 
 const provider = new (sdk("examples/server/demoInMemoryOAuthProvider").DemoInMemoryAuthProvider)();
 const exchangeCode = provider.exchangeAuthorizationCode.bind(provider);
+/** @type {object | undefined} */
 let issued;
 provider.exchangeAuthorizationCode = async (/** @type {any[]} */ ...given) => {
   const tokens = await exchangeCode(...given);
@@ -55,7 +58,9 @@ const app = express();
 const listener = app.listen(0, "127.0.0.1", () => {
   const origin = `http://127.0.0.1:${listener.address().port}`;
   const resourceServerUrl = new URL(`${origin}/private`);
-  app.use(sdk("server/auth/router").mcpAuthRouter({ provider, issuerUrl: new URL(origin), resourceServerUrl }));
+  app.use(
+    sdk("server/auth/router").mcpAuthRouter({ provider, issuerUrl: new URL(origin), resourceServerUrl }),
+  );
   app.all("/mcp", streamable);
   app.all("/private", async (/** @type {any} */ request, /** @type {any} */ response) => {
     const token = request.headers.authorization?.replace("Bearer ", "");
