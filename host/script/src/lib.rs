@@ -4,6 +4,7 @@
 //! The runtime itself is a component, `extensions/script-runtime`. It supplies Node's and pi's
 //! modules on its own and asks [`Modules`] only for files.
 
+mod cache;
 mod compile;
 mod error;
 mod locate;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use oxc_resolver::{ResolveError, ResolveOptions, Resolver};
 use parking_lot::Mutex;
 
+use crate::cache::Cache;
 use crate::scope::{Scope, package_name};
 use crate::{CODE_ENDINGS, Error, Package, compile, is_script, locate};
 
@@ -25,6 +26,7 @@ pub struct Modules {
     entry: PathBuf,
     package: Package,
     scope: Mutex<Scope>,
+    cache: Option<Cache>,
     for_import: OnceLock<Resolver>,
     for_require: OnceLock<Resolver>,
 }
@@ -40,9 +42,15 @@ impl Modules {
             entry: entry.canonicalize().map_err(|cause| Error::unreadable(entry, cause))?,
             scope: Mutex::new(Scope::new(&package, off_limits)),
             package,
+            cache: None,
             for_import: OnceLock::new(),
             for_require: OnceLock::new(),
         })
+    }
+
+    /// Keeps compiled modules under pi's `cache` folder, for later starts.
+    pub fn cached_in(self, cache: &Path) -> Self {
+        Self { cache: Cache::open(cache.join("scripts")), ..self }
     }
 
     /// The real path of the script.
@@ -90,7 +98,11 @@ impl Modules {
     /// The file at `path` as one JavaScript function expression, for the runtime to evaluate.
     pub fn load(&self, path: &Path) -> Result<String, Error> {
         let (path, source) = self.read(path)?;
-        if is_script(&path) { compile::script(&path, &source) } else { compile::json(&path, &source) }
+        match &self.cache {
+            _ if !is_script(&path) => compile::json(&path, &source),
+            Some(cache) => cache.script(&path, &source),
+            None => compile::script(&path, &source),
+        }
     }
 
     /// Rewrites each `path:line:column` of a stack trace from the loaded code to the file as written.

@@ -1,6 +1,8 @@
 //! Resolving, confining and compiling modules, on real folders.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use pi_policy::Request;
 use pi_script::{Error, ImportKind, Modules};
@@ -139,4 +141,38 @@ fn deep_nesting_does_not_overflow_the_stack() {
     let tree = Tree::of(&[("p/main.ts", &source)]);
     let modules = tree.modules("p/main.ts");
     assert!(modules.load(modules.entry()).unwrap().contains("[[[1]]]"));
+}
+
+#[test]
+fn a_cached_module_is_reused_until_it_changes_or_is_damaged() {
+    let tree = Tree::of(&[("p/a.ts", "export const first: number = 1;")]);
+    let load = || {
+        let modules = tree.modules("p/a.ts").cached_in(&tree.root.join("cache"));
+        modules.load(modules.entry()).unwrap()
+    };
+    let compiled = load();
+    let entry = std::fs::read_dir(tree.root.join("cache/scripts")).unwrap().next().unwrap().unwrap().path();
+    let whole = std::fs::read(&entry).unwrap();
+
+    std::fs::File::open(&entry).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    assert_eq!(load(), compiled);
+    assert_eq!(entry.metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
+
+    for length in [0, 10, whole.len() - 1] {
+        std::fs::write(&entry, &whole[..length]).unwrap();
+        assert_eq!(load(), compiled);
+    }
+    std::fs::write(tree.root.join("p/a.ts"), "export const other: number = 1;").unwrap();
+    assert_eq!(load(), compiled.replace("first", "other"));
+}
+
+#[test]
+fn a_cache_that_others_can_write_is_not_used() {
+    let tree = Tree::of(&[("p/a.ts", "export default 1;")]);
+    let folder = tree.root.join("cache/scripts");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o777)).unwrap();
+    let modules = tree.modules("p/a.ts").cached_in(&tree.root.join("cache"));
+    modules.load(modules.entry()).unwrap();
+    assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
 }

@@ -162,10 +162,11 @@ impl<'a> Loader<'a> {
     }
 
     async fn describe_script(&self, entry: &Path) -> Result<Described, String> {
-        let Folders { home, agent, .. } = self.folders;
+        let Folders { home, agent, cache, .. } = self.folders;
         let off_limits = ["auth.json", "models.json", "settings.json", "mcp.json", GRANTS_FILE, DATA_FOLDER];
         let modules = Modules::new(entry, Some(home), off_limits.map(|name| agent.join(name)).into())
-            .map_err(|error| error.to_string())?;
+            .map_err(|error| error.to_string())?
+            .cached_in(cache);
         let runtime = self.extensions.stage.options.bundle.script_runtime;
         let runtime = runtime.ok_or("this build of pi has no script runtime")?;
         let compile = || self.compile(pi_sandbox::Source::Embedded(runtime), "the script runtime");
