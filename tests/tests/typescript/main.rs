@@ -6,6 +6,8 @@ mod models;
 mod modules;
 mod node;
 mod permissions;
+mod screen;
+mod sign_in;
 
 use pi_tests::*;
 
@@ -45,4 +47,13 @@ fn allowing(pi: Pi, permissions: &[&str]) -> Pi {
 /// This `pi`, with no arguments yet.
 fn ours(world: &World) -> Pi {
     world.pi(["--offline"])
+}
+
+/// Starts in a terminal, and waits until it takes input.
+fn started(world: &World, pi: Pi) -> Terminal {
+    let ready =
+        "export default (pi) => pi.on('session_start', (_, ctx) => ctx.ui.setWidget('ready', ['is ready']));";
+    let terminal = pi.extension(world.write("~/ready.ts", ready)).terminal_sized(100, 50);
+    terminal.wait_for("is ready");
+    terminal
 }

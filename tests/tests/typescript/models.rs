@@ -2,7 +2,7 @@
 
 use crate::*;
 
-const MODELS: &str =
+pub const MODELS: &str =
     "[{ id: 'one', name: 'One', reasoning: false, input: ['text'], contextWindow: 9000, maxTokens: 99,
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }]";
 

@@ -1,8 +1,6 @@
 /** A script's own prompt editor, in place of the host's. */
 
 import {
-  type AutocompleteProvider,
-  CombinedAutocompleteProvider,
   Editor,
   type EditorComponent,
   type EditorOptions,
@@ -12,7 +10,8 @@ import {
   parseKey,
   type TUI,
 } from "@earendil-works/pi-tui";
-import { facts, host, type Maybe } from "../host.ts";
+import { host, type Maybe } from "../host.ts";
+import { editorCompletion } from "./completion.ts";
 import { keybindings } from "./keys.ts";
 import { tui, View } from "./screen.ts";
 import { getEditorTheme } from "./theme.ts";
@@ -71,17 +70,6 @@ export class CustomEditor extends Editor {
   }
 }
 
-/** Completes commands. Completing paths would need a grant to read the project. */
-export function commandCompletion(): AutocompleteProvider {
-  const provider = () => new CombinedAutocompleteProvider(JSON.parse(host.registry.allCommands()), facts.cwd);
-  return {
-    getSuggestions: async (lines, ...rest) =>
-      /^\/\S*$/.test(lines.join("\n")) ? provider().getSuggestions(lines, ...rest) : null,
-    applyCompletion: (...parameters) => provider().applyCompletion(...parameters),
-    shouldTriggerFileCompletion: () => false,
-  };
-}
-
 export const getEditorComponent = (): Maybe<EditorFactory> => installed?.factory;
 
 export function setEditorComponent(factory: Maybe<EditorFactory>): void {
@@ -95,7 +83,7 @@ export function setEditorComponent(factory: Maybe<EditorFactory>): void {
   view.onClose = () => {
     installed = undefined;
   };
-  editor.setAutocompleteProvider?.(commandCompletion());
+  editor.setAutocompleteProvider?.(editorCompletion);
   editor.onChange = () => view.isOpen && host.view.setText(view.handle, text());
   editor.onSubmit = (prompt) => {
     if (!prompt.trim()) return;

@@ -1,8 +1,8 @@
 /** The script's providers, behind the contract's `providers` exports. */
 
-import type { OAuthLoginCallbacks, Provider } from "@earendil-works/pi-ai";
+import type { AuthEvent, OAuthLoginCallbacks, Provider } from "@earendil-works/pi-ai";
 import type { ProviderConfig } from "@earendil-works/pi-coding-agent";
-import { host, type Json, type Offer, toJson } from "../host.ts";
+import { abortable, host, type Json, type Offer, toJson } from "../host.ts";
 import type { Call } from "./calls.ts";
 import type { Loose } from "./subscriptions.ts";
 import { normalizeContext } from "./transcript.ts";
@@ -93,31 +93,53 @@ export async function listModels(call: Call, id: string): Promise<Json> {
   return toJson(await part(id, "refreshModels")({ signal: call.signal, allowNetwork: true, publish }));
 }
 
-type Question = { message: string; placeholder?: string; options?: readonly { id: string; label: string }[] };
+interface Question {
+  message: string;
+  placeholder?: string;
+  options?: readonly { id: string; label: string }[];
+  signal?: AbortSignal;
+}
 
 export async function signIn(call: Call, id: string): Promise<Json> {
-  const ask = async ({ message, placeholder, options }: Question) => {
+  // A question may still be open when the answer has come another way, as from the browser.
+  const ended = new AbortController();
+  const offer = async ({ message, placeholder, options, signal }: Question) => {
     const dialog = { title: message, call: call.id };
-    const answer = await (options
-      ? host.ui.select(
-          dialog,
-          options.map(({ label }) => label),
-        )
-      : host.ui.input(dialog, placeholder));
-    if (answer === undefined) throw new Error("Signing in was cancelled");
+    const labels = options?.map(({ label }) => label);
+    const answer = await abortable(
+      () => (labels ? host.ui.select(dialog, labels) : host.ui.input(dialog, placeholder)),
+      signal ? AbortSignal.any([signal, ended.signal]) : ended.signal,
+    ).catch((error) => {
+      if (ended.signal.aborted) return new Promise<never>(() => {});
+      throw error;
+    });
     return options?.find(({ label }) => label === answer)?.id ?? answer;
   };
+  const ask = async (question: Question) => {
+    const answer = await offer(question);
+    if (answer === undefined) throw new Error("Signing in was cancelled");
+    return answer;
+  };
+  const onProgress = (message: string) => emit(call, { type: "progress", message });
   const callbacks: OAuthLoginCallbacks = {
     signal: call.signal,
     onAuth: (page) => emit(call, { type: "auth_url", ...page }),
     onDeviceCode: (code) => emit(call, { type: "device_code", ...code }),
-    onProgress: (message) => emit(call, { type: "progress", message }),
+    onProgress,
     onPrompt: ask,
-    onSelect: ask,
+    onSelect: offer,
     onManualCodeInput: () => ask({ message: "Paste the code, or the address that the browser ended on" }),
   };
-  const interaction = { ...callbacks, prompt: ask, notify: (event: object) => emit(call, event) };
-  return toJson(await part(id, "oauth").login(interaction));
+  const notify = (event: AuthEvent) =>
+    event.type === "info"
+      ? onProgress([event.message, ...(event.links ?? []).map(({ url }) => url)].join(" "))
+      : emit(call, event);
+  const interaction = { ...callbacks, prompt: ask, notify };
+  try {
+    return toJson(await part(id, "oauth").login(interaction));
+  } finally {
+    ended.abort();
+  }
 }
 
 export async function refresh(call: Call, id: string, credential: Json): Promise<Json> {

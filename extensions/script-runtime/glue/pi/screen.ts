@@ -79,6 +79,11 @@ export class Surface {
     this.#shown = text;
   }
 
+  /** Makes the next drawing push its lines, even unchanged ones. */
+  forget(): void {
+    this.#shown = undefined;
+  }
+
   close(): void {
     if (surfaces.delete(this)) guarded(() => this.component.dispose?.());
   }
@@ -89,18 +94,19 @@ const views: View[] = [];
 
 /** A surface that takes keys. */
 export class View {
-  readonly handle: Handle;
+  handle: Handle;
   readonly #surface: Surface;
   #size: Maybe<Size>;
   #waiting: Maybe<Pending<ViewEvent>>;
   #focus: Maybe<Component>;
   /** The key being handled. */
   key: Maybe<Key>;
+  isHidden = false;
   onText?: (text: string) => void;
   onClose?: () => void;
 
   constructor(
-    readonly position: Position,
+    public position: Position,
     readonly component: Disposable,
   ) {
     this.handle = host.views.open(position);
@@ -118,10 +124,29 @@ export class View {
     return views.includes(this);
   }
 
+  get takesKeys(): boolean {
+    const { position } = this;
+    return !this.isHidden && !(typeof position === "object" && JSON.parse(position.Overlay).nonCapturing);
+  }
+
   focus(component: Maybe<Component>): void {
     if (this.#focus && isFocusable(this.#focus)) this.#focus.focused = false;
     this.#focus = component;
     if (component && isFocusable(component)) component.focused = true;
+  }
+
+  /** Opens an overlay anew, since the host puts the newest in front and gives it the keys if it takes them. */
+  raise(takesKeys: boolean): void {
+    if (!this.isOpen || this.isHidden || typeof this.position !== "object") return;
+    this.position = { Overlay: toJson({ ...JSON.parse(this.position.Overlay), nonCapturing: !takesKeys }) };
+    const previous = this.handle;
+    this.handle = host.views.open(this.position);
+    this.#waiting?.cancel();
+    host.resources.release(previous);
+    views.push(...views.splice(views.indexOf(this), 1));
+    this.#surface.forget();
+    this.#surface.draw();
+    this.#listen().catch(report);
   }
 
   close(): void {
@@ -134,8 +159,9 @@ export class View {
   }
 
   async #listen(): Promise<void> {
-    while (this.isOpen) {
-      this.#waiting = host.view.next(this.handle);
+    const { handle } = this;
+    while (this.isOpen && this.handle === handle) {
+      this.#waiting = host.view.next(handle);
       const event = await this.#waiting;
       if (event === "Closed") return this.close();
       guarded(() => this.#handle(event));
@@ -168,18 +194,17 @@ export function overlayPosition(options: Maybe<OverlayOptions>, component: Compo
 }
 
 export function overlayHandle(view: View): OverlayHandle {
-  let isHidden = false;
+  const isFocused = () => views.findLast((open) => open.takesKeys) === view;
   return {
     hide: () => view.close(),
     setHidden(hidden) {
-      isHidden = hidden;
+      view.isHidden = hidden;
       if (view.isOpen) host.view.setHidden(view.handle, hidden);
     },
-    isHidden: () => isHidden,
-    // The host gives the keys to the newest overlay that takes them.
-    focus() {},
-    unfocus() {},
-    isFocused: () => views.at(-1) === view && !isHidden,
+    isHidden: () => view.isHidden,
+    focus: () => view.raise(true),
+    unfocus: () => isFocused() && view.raise(false),
+    isFocused,
     getBounds: () => undefined,
   };
 }
@@ -219,7 +244,7 @@ export const tui = {
   showOverlay: (component: Component, options?: OverlayOptions) =>
     overlayHandle(new View(overlayPosition(options, component), component)),
   hideOverlay: () => overlays().at(-1)?.close(),
-  hasOverlay: () => overlays().length > 0,
+  hasOverlay: () => overlays().some((view) => !view.isHidden),
   stop() {
     throw unavailableError("Taking over the terminal (tui.stop)");
   },

@@ -5,12 +5,12 @@ import type {
   ExtensionUIDialogOptions,
   Theme as PiTheme,
 } from "@earendil-works/pi-coding-agent";
-import type { AutocompleteProvider } from "@earendil-works/pi-tui";
 import { messageOf } from "../errors.ts";
 import { abortable, type Dialog, facts, host, type Maybe, type Pending, toJson } from "../host.ts";
 import { clearInterval, setInterval } from "../web/timers.ts";
 import type { Call } from "./calls.ts";
-import { commandCompletion, type EditorFactory, getEditorComponent, setEditorComponent } from "./editor.ts";
+import { addAutocompleteProvider } from "./completion.ts";
+import { type EditorFactory, getEditorComponent, setEditorComponent } from "./editor.ts";
 import { keybindings } from "./keys.ts";
 import {
   addInputListener,
@@ -110,19 +110,6 @@ const custom: ExtensionUIContext["custom"] = (factory, options = {}) =>
       .then(show)
       .catch(reject);
   });
-
-let completion: Maybe<AutocompleteProvider>;
-
-function addAutocompleteProvider(factory: (current: AutocompleteProvider) => AutocompleteProvider): void {
-  if (!isTerminal()) return;
-  if (!completion) {
-    subscribe("autocomplete", ({ lines, cursorLine, cursorCol, signal }) =>
-      completion?.getSuggestions(lines, cursorLine, cursorCol, { signal }),
-    );
-  }
-  // Having no answer is what leaves the suggestions to the host.
-  completion = factory(completion ?? { ...commandCompletion(), getSuggestions: async () => null });
-}
 
 const setWorking = (change: object) => host.ui.setWorking(toJson(change));
 const optionalText = (text: unknown) => (text === undefined || text === null ? undefined : String(text));

@@ -2,15 +2,6 @@
 
 use super::*;
 
-/// Starts in a terminal, and waits until it takes input.
-fn started(world: &World, pi: Pi) -> Terminal {
-    let ready =
-        "export default (pi) => pi.on('session_start', (_, ctx) => ctx.ui.setWidget('ready', ['is ready']));";
-    let terminal = pi.extension(world.write("~/ready.ts", ready)).terminal_sized(100, 50);
-    terminal.wait_for("is ready");
-    terminal
-}
-
 /// The line that holds `text`, once there is one.
 fn line(terminal: &Terminal, text: &str) -> String {
     let screen = terminal.wait_for(text);
