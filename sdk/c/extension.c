@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "internal.h"
 
@@ -105,6 +106,11 @@ void exports_pi_extension_lifecycle_describe(pi_extension_manifest_description_t
 }
 
 bool exports_pi_extension_lifecycle_start(bindings_string_t *data, failure_t *error) {
+  // Lets fopen take relative paths. If the folder is gone, they fail when they are used.
+  pi_extension_environment_facts_t facts;
+  pi_extension_environment_info(&facts);
+  chdir(pi_copy(facts.cwd.ptr, facts.cwd.len));
+  pi_extension_environment_facts_free(&facts);
   if (!entries) pi_setup();
   return true;
 }

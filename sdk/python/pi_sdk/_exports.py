@@ -5,6 +5,7 @@ import json
 import os
 import traceback
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from componentize_py_types import Err
@@ -78,7 +79,9 @@ class Lifecycle(exports.Lifecycle):
         return Extension.instance.description
 
     async def start(self, data: str | None) -> None:
-        pass
+        # Lets `open` take relative paths. If the folder is gone, they fail when they are used.
+        with suppress(OSError):
+            os.chdir(environment.info().cwd)
 
 
 class Tools(exports.Tools):

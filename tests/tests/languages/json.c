@@ -1,5 +1,7 @@
 // Reads JSON in each way that the C SDK can, and crashes on request.
 
+#include <unistd.h>
+
 #include "pi.h"
 
 static pi_result read_values(const char *json) {
@@ -13,7 +15,8 @@ static pi_result fall_over(const char *json) { __builtin_trap(); }
 
 static pi_result save(const char *json) {
   pi_result written = pi_write_file("saved.txt", "text");
-  return written.failed ? written : pi_ok("%d", pi_confirm("Sure?", ""));
+  if (written.failed) return written;
+  return access("saved.txt", F_OK) ? pi_error("libc doesn't find it") : pi_ok("%d", pi_confirm("Sure?", ""));
 }
 
 void pi_setup(void) {

@@ -6,6 +6,8 @@ mod authoring;
 mod conformance;
 mod project;
 
+use std::fs;
+
 use pi_tests::{Model, Reply, Value, assert_contains, assert_lacks, json};
 
 use crate::project::Project;
@@ -42,6 +44,11 @@ fn python() {
         "@pi.tool\ndef broken(x): ...",
         "x of broken needs a type hint",
     );
+    fs::rename(project.world.path("conformance"), project.world.path("moved")).unwrap();
+    let moved = project.with_toolchains(project.world.pi(["ext", "build", "moved"])).run();
+    assert_contains!(moved.stderr, "x of broken needs a type hint");
+    fs::rename(project.world.path("moved"), project.world.path("conformance")).unwrap();
+
     project.adopt_conformance();
     project.world.write("conformance/shapes.py", include_str!("shapes.py"));
     project.append("extension.py", "import shapes");
@@ -96,7 +103,10 @@ fn c_reads_json_writes_files_and_names_the_function_that_trapped() {
     assert_eq!(call("values", "{}").success().stdout, "\"\" 0 7 absent\n");
 
     assert_contains!(call("save", "{}").failure().stdout, "--allow");
-    let allowed = project.world.pi(["ext", "call", "./conformance", "save", "--allow", "write:."]).run();
+    let allowed = project
+        .world
+        .pi(["ext", "call", "./conformance", "save", "--allow", "write:.", "--allow", "read:."])
+        .run();
     assert_eq!((&*allowed.success().stdout, &*project.world.read("saved.txt")), ("0\n", "text"));
 
     let crash = call("crash", "{}").failure().stdout;

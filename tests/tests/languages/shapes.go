@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"pi"
 )
@@ -23,6 +24,9 @@ type drawing struct {
 func init() {
 	pi.Optional("write:./open", "To save")
 	pi.Tool("shapes", "", func(call pi.Call, drawing drawing) (string, error) {
+		if _, err := os.Stat("open"); err != nil {
+			return "", err
+		}
 		err := pi.WriteFile("open/saved.txt", fmt.Append(nil, drawing.Points[0].X))
 		return fmt.Sprintf(`{"confirmed": %t}`, call.Confirm("Sure?", "")), err
 	})

@@ -1,5 +1,6 @@
 """A tool with every kind of parameter, which writes and asks."""
 
+import os
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pi_sdk import Extension, confirm, write_text
@@ -20,5 +21,6 @@ async def shapes(
     style: Literal["solid", "dashed"] = "solid",
     closed: bool | None = None,
 ) -> dict[str, bool]:
+    os.stat("open")
     write_text("open/saved.txt", str(points[0]["x"]))
     return {"confirmed": await confirm("Sure?", "")}

@@ -2,8 +2,11 @@
 package export_pi_extension_lifecycle
 
 import (
+	"os"
+
 	wit "go.bytecodealliance.org/pkg/wit/types"
 
+	environment "pi/bindings/pi_extension_environment"
 	manifest "pi/bindings/pi_extension_manifest"
 	types "pi/bindings/pi_extension_types"
 )
@@ -11,7 +14,8 @@ import (
 // Describe is set by package pi.
 var Describe func() manifest.Description
 
-// Start has nothing to do, since the init functions have run.
+// Start lets package os take relative paths. If the folder is gone, they fail when they are used.
 func Start(wit.Option[string]) wit.Result[wit.Unit, types.Error] {
+	_ = os.Chdir(environment.Info().Cwd)
 	return wit.Ok[wit.Unit, types.Error](wit.Unit{})
 }

@@ -19,8 +19,9 @@ pub fn build(project: &Project) -> anyhow::Result<PathBuf> {
     })?;
     let componentize_py = |arguments: &[&str]| {
         let world = ["--quiet", "--wit-path", "pi/wit", "--world", "common"];
-        let mut command = project.command(project.path(".venv/bin/componentize-py"), &world);
-        finish(command.args(arguments).env("VIRTUAL_ENV", project.path(".venv")))
+        // The script's own first line names the folder that the project was in when it was installed.
+        let mut command = project.command(project.path(".venv/bin/python"), &[".venv/bin/componentize-py"]);
+        finish(command.args(world).args(arguments).env("VIRTUAL_ENV", project.path(".venv")))
     };
     project.clear(SCRATCH)?;
     // These are for editors and type checkers. The next step generates its own.
