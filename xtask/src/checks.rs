@@ -10,11 +10,6 @@ use crate::setup::Tools;
 /// The host's workspace, and the one for code that runs in the sandbox.
 const WORKSPACES: [&str; 2] = [".", "extensions"];
 const EXPORT_SCRIPT: &str = "host/session/src/export/page.js";
-const EXAMPLE_SCRIPTS: [&str; 3] = [
-    "sdk/templates/typescript/index.ts",
-    "sdk/templates/typescript/index.test.ts",
-    "extensions/conformance/typescript/index.ts",
-];
 
 pub fn test(sh: &Shell, arguments: &[String]) -> Result<()> {
     Tools::new(sh)?.for_testing()?;
@@ -46,7 +41,8 @@ fn lint_scripts(sh: &Shell) -> Result<()> {
 
     let programs = runtime.join("node_modules/.bin");
     cmd!(sh, "{programs}/tsc --strict --checkJs --noEmit --target esnext {EXPORT_SCRIPT}").run()?;
-    for script in [EXPORT_SCRIPT].iter().chain(&EXAMPLE_SCRIPTS).map(Path::new) {
+    let others = cmd!(sh, "git ls-files *.js *.mjs *.ts :!extensions/script-runtime").read()?;
+    for script in others.lines().map(Path::new) {
         // From its own folder, where the runtime's configuration doesn't reach.
         let _inside = sh.push_dir(script.parent().unwrap_or(script));
         let file = script.file_name();

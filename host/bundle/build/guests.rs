@@ -38,7 +38,9 @@ impl Guests {
             out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("guests");
         let mut cargo = Command::new(env::var("CARGO")?);
         cargo.args(["build", "--release", "--target", TARGET, "--target-dir"]).arg(&target_folder);
-        cargo.args(crates.iter().flat_map(|name| ["--package", name])).current_dir(root.join("extensions"));
+        // A component's file has `_` where its crate's name has `-`.
+        cargo.args(crates.iter().map(|name| format!("--package={}", name.replace('_', "-"))));
+        cargo.current_dir(root.join("extensions"));
         cargo.envs(toolchain::environment().map_err(anyhow::Error::msg)?);
         for name in HOST_VARIABLES {
             cargo.env_remove(name);

@@ -229,13 +229,12 @@ impl Conversation {
             return Err(Error::new("The agent is working. Stop it or wait before reloading."));
         }
         // No run may start while the guards are being swapped.
-        let claim = self.begin_summary(Default::default())?;
+        let _claim = self.begin_summary(Default::default())?;
         let found = self.read_folders(self.config().folders()).await?;
         self.announce("session_shutdown", || json!({"reason": "reload"})).await;
         self.notify(self.shared.registry.reload());
         self.shared.extensions.reload(&found.extensions, &self.config()).await;
         self.refresh_model();
-        drop(claim);
         self.greet_extensions("reload").await;
         self.tell(&Event::StateChanged);
         Ok(())

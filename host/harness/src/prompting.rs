@@ -210,6 +210,9 @@ impl Prompting for Conversation {
         if from_user && self.parent.is_none() && !self.activity.borrow().is_busy() {
             self.shared.spending.begin_run();
         }
+        // An extension that saw no run can't know of a compaction or reload, so its prompt waits for that.
+        let waits = !from_user && self.activity.borrow().run.is_none();
+        let when_busy = when_busy.or(waits.then_some(Queue::FollowUp));
         let disposition = self.start_or_queue(Some(message), when_busy).ok_or(Error::new(
             "The agent is busy. Wait for it, or queue the message with streamingBehavior \"steer\" or \"followUp\".",
         ))?;
