@@ -152,13 +152,19 @@ fn azure_url(listed: &str, variables: &Variables) -> Result<String, Fault> {
     Ok(url.as_str().trim_end_matches('/').into())
 }
 
-/// A Copilot token names the server of its plan.
+/// A Copilot token names the server of its plan. Only a login's may name one outside GitHub's domain, since an
+/// extension can make up a key.
 fn copilot_url(access: &Access) -> String {
+    let is_githubs = |host: &str| {
+        host.ends_with(".githubcopilot.com")
+            && host.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+    };
     let named = access
         .key
         .iter()
         .flat_map(|token| token.split(';'))
-        .find_map(|field| field.strip_prefix("proxy-ep="));
+        .find_map(|field| field.strip_prefix("proxy-ep="))
+        .filter(|host| access.scheme == Scheme::Login || is_githubs(host));
     match (named, &access.enterprise_domain) {
         (Some(host), _) => format!("https://{}", host.replacen("proxy.", "api.", 1)),
         (None, Some(domain)) => format!("https://copilot-api.{domain}"),
@@ -192,6 +198,9 @@ mod tests {
             address("github-copilot", "tid=1;proxy-ep=proxy.business.githubcopilot.com;x=y", &[]).unwrap(),
             "https://api.business.githubcopilot.com"
         );
+        for made_up in ["proxy-ep=example.com", "proxy-ep=example.com/.githubcopilot.com"] {
+            assert_eq!(address("github-copilot", made_up, &[]).unwrap(), COPILOT_URL);
+        }
         assert_eq!(
             address("cloudflare-workers-ai", "k", &[("CLOUDFLARE_ACCOUNT_ID", "a/b")]).unwrap(),
             "https://api.cloudflare.com/client/v4/accounts/a%2Fb/ai/v1"
