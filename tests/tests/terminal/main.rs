@@ -9,7 +9,7 @@ mod screens;
 mod sessions;
 mod themes;
 
-use pi_tests::{Pi, Reply, Terminal, World, eventually};
+use pi_tests::{Pi, Reply, Terminal, World};
 
 const BOTH_MODES: [&str; 2] = ["fullscreen", "regular"];
 
