@@ -25,6 +25,7 @@ cargo xtask TASK, where each task first installs what it needs:
 fn main() -> Result<()> {
     let sh = &Shell::new()?;
     sh.change_dir(sh.var("CARGO_MANIFEST_DIR").map(|xtask| PathBuf::from(xtask).with_file_name(""))?);
+    forget_own_package();
     let words: Vec<String> = std::env::args().skip(1).collect();
     let (task, arguments) = words.split_first().map_or(("", &[][..]), |(task, rest)| (task, rest));
     match task {
@@ -52,4 +53,15 @@ fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
     setup::Tools::new(sh)?.for_reference()?;
     sh.set_var("PI_TEST_BINARY", build_release(sh)?);
     Ok(cmd!(sh, "cargo run --locked --release --package pi-tests --bin bench -- {arguments...}").run()?)
+}
+
+/// `cargo run` describes this crate in variables that some build scripts watch. Left in place, they would make a
+/// plain `cargo build` and ours undo each other's work.
+#[expect(unsafe_code, reason = "changing the environment is sound only while there is one thread")]
+fn forget_own_package() {
+    let is_own = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_own)) {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::remove_var(name) };
+    }
 }
