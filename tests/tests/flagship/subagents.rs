@@ -231,3 +231,13 @@ fn run_shows_its_result_and_starts_no_turn() {
     terminal.wait_for("Three files matter.");
     assert_eq!(world.model().requests().iter().map(ChatRequest::model).collect::<Vec<_>>(), ["other"]);
 }
+
+#[test]
+fn a_childs_cost_counts_toward_the_spending_limit() {
+    let request = json!({"agent": "reviewer", "task": "Look", "async": false});
+    let world = delegating(request, |_| Reply::text("Looks fine.").usage(10, 1_000_000));
+    world.settings(json!({"compaction": {"enabled": false}}));
+    let output = pi_with(&world, SUBAGENTS, &["-p", "Delegate", "--max-cost", "1"]).run().exits_with(1);
+    assert_contains!(output.stderr, "spending limit");
+    assert_eq!(world.model().requests().len(), 2);
+}
