@@ -11,8 +11,18 @@ use xshell::{Shell, cmd};
 use crate::model;
 
 const BUILD_PACKAGES: &[&str] = &["build-essential", "clang-19", "llvm-19", "wasi-libc", "curl", "git"];
-const TEST_PACKAGES: &[&str] =
-    &["chromium", "libclang-rt-19-dev-wasm32", "lld-19", "postgresql", "python3-venv", "shellcheck", "tmux"];
+const TEST_PACKAGES: &[&str] = &[
+    "chromium",
+    "fd-find",
+    "libclang-rt-19-dev-wasm32",
+    "lld-19",
+    "postgresql",
+    "procps",
+    "python3-venv",
+    "ripgrep",
+    "shellcheck",
+    "tmux",
+];
 const PYTHON_TOOLS: &[&str] = &["clang-format==23.1.8", "mypy==2.5.0", "ruff==0.17.8"];
 const WIT_BINDGEN: &str = "0.61.1";
 
