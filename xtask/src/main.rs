@@ -52,6 +52,10 @@ fn build_release(sh: &Shell) -> Result<PathBuf> {
 fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
     setup::Tools::new(sh)?.for_reference()?;
     sh.set_var("PI_TEST_BINARY", build_release(sh)?);
+    if arguments.iter().any(|argument| argument == "--growth") {
+        cmd!(sh, "cargo build --locked --release --package pi-wasm --package pi-harness --example embed")
+            .run()?;
+    }
     Ok(cmd!(sh, "cargo run --locked --release --package pi-tests --bin bench -- {arguments...}").run()?)
 }
 

@@ -1,8 +1,8 @@
-//! RPC mode and the terminal.
+//! The terminal.
 
 use std::{
     fs, thread,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, SystemTime},
 };
 
 use pi_tests::{Response, Terminal, json, key};
@@ -15,8 +15,6 @@ use crate::{
 };
 
 pub const ROWS: &[Row] = &[
-    Row { name: "RPC: launch to first reply", goal: Some(10.0), laps: 11, prepare: |racer| rpc(racer, 0) },
-    Row { name: "RPC: one round trip", goal: Some(10.0), laps: 5, prepare: |racer| rpc(racer, 2000) },
     Row {
         name: "Terminal: launch to first key",
         goal: Some(10.0),
@@ -63,23 +61,6 @@ pub const ROWS: &[Row] = &[
 
 const DELTAS: usize = 200;
 const SETTLING: Duration = Duration::from_secs(1);
-
-/// Times the first reply, or else the mean of `round_trips` more.
-fn rpc(racer: Racer, round_trips: u32) -> Option<Lap> {
-    let track = (racer != Racer::Floor).then(|| greeting(racer))?;
-    Some(Box::new(move || {
-        let mut pi = track.agent(["--no-session"]).rpc();
-        pi.call(json!({"type": "get_state"}));
-        let (answered, clock) = (SystemTime::now(), Instant::now());
-        (0..round_trips).for_each(|_| drop(pi.call(json!({"type": "get_state"}))));
-        let each = clock.elapsed().checked_div(round_trips);
-        pi.close().success();
-        each.map_or(track.sample().until(answered), |each| Sample {
-            ms: each.as_secs_f64() * 1e3,
-            ..track.sample()
-        })
-    }))
-}
 
 /// Opens the terminal on a session of `turns`, and waits until the editor shows a key.
 fn open(track: &Track, turns: usize) -> Terminal {

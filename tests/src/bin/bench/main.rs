@@ -2,11 +2,13 @@
 
 mod fixtures;
 mod floor;
+mod growth;
 mod interactive;
 mod meter;
 mod packages;
 mod printing;
 mod report;
+mod rpc;
 mod search;
 mod track;
 
@@ -33,12 +35,13 @@ fn main() -> std::io::Result<()> {
     match arguments.first().map(String::as_str) {
         Some(meter::COMMAND) => meter::run(&arguments[1..]),
         Some(floor::COMMAND) => floor::run(&arguments[1..]),
+        Some(growth::COMMAND) => growth::run(&arguments[1..]),
         _ => race(&arguments),
     }
 }
 
 fn race(words: &[String]) -> std::io::Result<()> {
-    let rows = [printing::ROWS, packages::ROWS, interactive::ROWS, search::ROWS];
+    let rows = [printing::ROWS, packages::ROWS, rpc::ROWS, interactive::ROWS, search::ROWS];
     let chosen = rows
         .into_iter()
         .flatten()

@@ -107,22 +107,27 @@ fn against_bare(racer: Racer, add: impl FnOnce(Track) -> Track) -> Option<Lap> {
     match racer {
         Racer::Rival => hi(greeting(Racer::Ours), Vec::new()),
         Racer::Ours => hi(add(greeting(racer)), Vec::new()),
-        Racer::Floor => None,
+        Racer::Floor => hi(greeting(racer), Vec::new()),
     }
 }
 
 fn ten_components(racer: Racer) -> Option<Lap> {
     against_bare(racer, |track| {
-        let hello = fs::read(component("hello")).expect("the component");
-        for index in 0..10 {
-            // Names of the same length keep the component valid, and the ten apart.
-            let renamed =
-                rename(&rename(&hello, b"greet", format!("gree{index}")), b"hello", format!("hell{index}"));
-            let file = track.world.write(format!("~/hello{index}.wasm"), renamed);
-            track.agent(["install"]).arg(file).run().success();
-        }
+        install_components(&track, 10);
         track
     })
+}
+
+/// Installs up to a hundred copies of `hello`.
+pub fn install_components(track: &Track, count: usize) {
+    let hello = fs::read(component("hello")).expect("the component");
+    for index in 0..count {
+        // Names of the same length keep the component valid, and the copies apart.
+        let renamed =
+            rename(&rename(&hello, b"greet", format!("gre{index:02}")), b"hello", format!("hel{index:02}"));
+        let file = track.world.write(format!("~/hello{index}.wasm"), renamed);
+        track.agent(["install"]).arg(file).run().success();
+    }
 }
 
 fn rename(bytes: &[u8], old: &[u8], new: String) -> Vec<u8> {
@@ -154,6 +159,9 @@ fn ten_scripts(racer: Racer) -> Option<Lap> {
 }
 
 fn cold_script(racer: Racer) -> Option<Lap> {
+    if racer == Racer::Floor {
+        return hi(greeting(racer), Vec::new());
+    }
     (racer == Racer::Ours).then_some(Box::new(move || {
         let track = greeting(racer);
         let pi =
@@ -164,7 +172,7 @@ fn cold_script(racer: Racer) -> Option<Lap> {
 }
 
 fn install(racer: Racer) -> Option<Lap> {
-    (racer != Racer::Floor).then_some(Box::new(move || {
+    Some(Box::new(move || {
         let track = greeting(racer);
         let registry = Registry::start(&track.world);
         let publish = |name: String, dependencies: Vec<String>| {
@@ -180,6 +188,11 @@ fn install(racer: Racer) -> Option<Lap> {
         let path = env::var_os("PATH").unwrap_or_default();
         let pi = track.agent(["install", "npm:kit"]).env_remove("PI_OFFLINE").env("PATH", path);
         pi.env("npm_config_audit", "false").env("npm_config_update_notifier", "false").run().success();
+        if racer == Racer::Floor {
+            let fetched = registry.server().requests().into_iter().map(|request| request.path);
+            let floor = track.floor("install").arg(track.world.agent().join("npm"));
+            floor.arg(registry.server().port().to_string()).args(fetched).run().success();
+        }
         track.sample()
     }))
 }
@@ -189,19 +202,23 @@ fn children(racer: Racer) -> Option<Lap> {
     const PROMPT: &str = "Share out the work";
     let task = json!({"agent": "delegate", "task": "Answer briefly."});
     let fan_out = calls(0, "subagent", [json!({"tasks": vec![task; CHILDREN], "async": false})]);
-    let track = (racer != Racer::Floor).then_some(Track::answering(racer, move |_, request| {
+    let track = Track::answering(racer, move |_, request| {
         let body = request.text();
         let is_first = body.contains(PROMPT) && !body.contains("tool_call_id");
         Response::sse().chunk(if is_first { fan_out.clone() } else { say("Done.") })
-    }))?;
+    });
     let track = installed(track, &["subagents"]);
     // The original takes `tasks` only with its scripts switched off.
     let parallel = json!({"maxTasks": CHILDREN, "concurrency": CHILDREN});
     let limits = json!({"disabledFeatures": ["workflow-scripts"], "parallel": parallel});
     track.world.write_json("~/.pi/agent/extensions/subagent/config.json", limits);
+    let arguments = words(["--mode", "json", PROMPT]);
+    if racer == Racer::Floor {
+        return track.laps(arguments, "Done.", None);
+    }
     Some(Box::new(move || {
         let before = track.requests();
-        let output = track.agent(words(["--mode", "json", PROMPT])).run().success();
+        let output = track.agent(&arguments).run().success();
         assert!(track.requests() - before >= CHILDREN + 2, "not every child ran: {output}");
         track.sample()
     }))

@@ -47,7 +47,7 @@ impl Outcome {
 }
 
 /// Two or three digits, or nothing for a figure that was not taken.
-fn figure(value: Option<f64>) -> String {
+pub fn figure(value: Option<f64>) -> String {
     match value.filter(|value| value.is_finite()) {
         None => "-".into(),
         Some(value @ 20.0..) => format!("{value:.0}"),

@@ -35,16 +35,21 @@ pub const ROWS: &[Row] = &[
 /// The rival runs only if it is installed, under one of `programs`.
 fn search(
     racer: Racer,
-    tool: &str,
+    tool: &'static str,
     arguments: Value,
     programs: &[&str],
     flags: &'static [&str],
 ) -> Option<Lap> {
-    let track = (racer != Racer::Floor)
-        .then(|| Track::new(racer, vec![calls(0, tool, [arguments]), say("Done.")]))?;
+    let track = Track::new(racer, vec![calls(0, tool, [arguments]), say("Done.")]);
     fixtures::source_tree(&track.world);
     if racer == Racer::Ours {
         return track.laps(words(["--mode", "json", "--tools", tool, "Search"]), "needle_49000", None);
+    }
+    if racer == Racer::Floor {
+        return Some(Box::new(move || {
+            track.floor(tool).arg("src").run().success();
+            track.sample()
+        }));
     }
     let program = programs.iter().find_map(|name| which::which(name).ok())?;
     Some(Box::new(move || {

@@ -101,6 +101,11 @@ impl Track {
         .args(arguments)
     }
 
+    /// Prepares a metered run of the floor.
+    pub fn floor(&self, job: &str) -> Pi {
+        self.metered(own_path()).args([floor::COMMAND, job])
+    }
+
     /// What the last metered run used.
     pub fn sample(&self) -> Sample {
         Sample::read(&self.report())
@@ -119,8 +124,7 @@ impl Track {
         let mut sizes = vec![self.server.port().into(), printed];
         sizes.extend(&*self.request_sizes.lock());
         Some(Box::new(move || {
-            let floor =
-                self.metered(own_path()).arg(floor::COMMAND).arg(input.clone().unwrap_or("/dev/null".into()));
+            let floor = self.floor("talk").arg(input.clone().unwrap_or("/dev/null".into()));
             floor.args(sizes.iter().map(usize::to_string)).run().success();
             self.sample()
         }))
