@@ -38,11 +38,6 @@ pub fn register_once<F: FnOnce(&mut Extension) + 'static>(register: F) -> Result
     if is_new { registry::add(register) } else { Ok(()) }
 }
 
-/// Calls `start` as each session opens, if there is a user to draw for.
-pub fn on_ui_start(pi: &mut Extension, start: fn() -> Result<()>) {
-    pi.on(async move |_: event::SessionStart| if env::has_ui() { start() } else { Ok(()) });
-}
-
 /// A message as plain text under its role, with its tool calls. Each part is cut to `limit` characters.
 pub fn describe(message: &Message, limit: usize) -> String {
     let cut = |text: &str| match first_characters(text, limit) {

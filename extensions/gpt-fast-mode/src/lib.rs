@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pi_common::{on_ui_start, register_once};
+use pi_common::register_once;
 use pi_sdk::prelude::*;
 
 const STATUS: &str = "gpt-fast-mode";
@@ -45,7 +45,7 @@ fn setup(pi: &mut Extension) {
     pi.hook(async |request: hook::BeforeProviderRequest| {
         Ok(tier_in_force(&request.model)?.map(|tier| hook::BodyChange::set("service_tier", tier)))
     });
-    on_ui_start(pi, || {
+    pi.on(async |_: event::UiStart| {
         let keys = keys()?;
         register_once(move |pi| {
             keys.iter().for_each(|key| pi.shortcut(key, DESCRIPTION, toggle));

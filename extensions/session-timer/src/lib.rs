@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use pi_common::{brief, on_ui_start, register_once};
+use pi_common::{brief, register_once};
 use pi_sdk::prelude::*;
 
 const STATUS: &str = "session-timer";
@@ -14,7 +14,7 @@ struct Timer {
 }
 
 fn setup(pi: &mut Extension) {
-    on_ui_start(pi, || {
+    pi.on(async |_: event::UiStart| {
         if let Some((_, ticker)) = with_state(std::mem::take::<Timer>).run {
             ticker.cancel();
         }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use pi_common::{on_ui_start, register_once};
+use pi_common::register_once;
 use pi_sdk::prelude::*;
 
 const STATUS: &str = "tps";
@@ -46,7 +46,7 @@ impl Run {
 }
 
 fn setup(pi: &mut Extension) {
-    on_ui_start(pi, || {
+    pi.on(async |_: event::UiStart| {
         ui::clear_status(STATUS);
         register_once(listen)
     });

@@ -1,6 +1,6 @@
 //! A header of one rule, with the model and the folder in its middle.
 
-use pi_common::{on_ui_start, one_line, register_once};
+use pi_common::{one_line, register_once};
 use pi_sdk::prelude::*;
 
 /// The colours at the rule's ends and at its middle.
@@ -11,7 +11,7 @@ const MARGINS: usize = 2;
 
 fn setup(pi: &mut Extension) {
     pi.require("ui", "To replace the header");
-    on_ui_start(pi, || {
+    pi.on(async |_: event::UiStart| {
         register_once(listen)?;
         draw()
     });

@@ -195,7 +195,7 @@ impl Conversation {
     /// Tells the extensions that a session has begun, and takes in the resources that they point to.
     async fn greet_extensions(&self, reason: &str) {
         let Some(extensions) = self.own_extensions() else { return };
-        self.announce("session_start", || json!({"reason": reason})).await;
+        extensions.announce_session(json!({"reason": reason})).await;
         let discovered = extensions.discover_resources(reason).await;
         let mut problems = Vec::new();
         Arc::make_mut(&mut self.resources.write()).extend(discovered, &mut problems);

@@ -61,8 +61,11 @@ impl Conversation {
         self.tell(&Event::SessionChanged);
         self.tell(&Event::StateChanged);
         self.notify(notices);
-        self.announce("session_start", || json!({"reason": reason, "previousSessionFile": previous_file}))
-            .await;
+        if let Some(extensions) = self.own_extensions() {
+            extensions
+                .announce_session(json!({"reason": reason, "previousSessionFile": previous_file}))
+                .await;
+        }
         Ok(())
     }
 

@@ -88,6 +88,7 @@ pub async fn about_unlisted(command: &str, unlisted: &[&Command], config: &Confi
 
 async fn choose(command: &str, why: &str, choices: &[(Choice, String)], config: &Config) -> Choice {
     state::with(|state| state.counts.asked += 1);
+    state::expire_answers_at_each_prompt();
     let who = call::agent().map_or_else(String::new, |agent| format!(" for {}", agent.name));
     let title = format!("Run this command{who}?\n\n{}\n{why}", visible(command));
     let labels: Vec<_> = (1..).zip(choices).map(|(digit, (_, label))| format!("{digit}. {label}")).collect();

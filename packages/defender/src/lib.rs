@@ -28,22 +28,13 @@ fn setup(pi: &mut Extension) {
     pi.on_tool_call(guard::judge);
     commands::register(pi);
 
-    pi.on(async |_: event::SessionStart| {
+    pi.on(async |_: event::UiStart| {
         let is_undecided = || {
             state::with(|state| state.mode.is_none())
                 && state::config().default_mode == config::Mode::Interactive
         };
         if env::info().mode == env::Mode::Tui && is_undecided() {
             task::spawn(commands::select_mode());
-        }
-        Ok(())
-    });
-    pi.on(async |start: event::MessageStart| {
-        if start.message.role == Role::User && call::agent().is_none() {
-            state::with(|state| {
-                state.aborted = false;
-                state.approved_for_now.clear();
-            });
         }
         Ok(())
     });

@@ -19,6 +19,7 @@ pub struct State {
     /// Commands whitelisted in this session, which count even if the project's file doesn't.
     pub approved: Vec<Pattern>,
     pub counts: Counts,
+    is_listening: bool,
     /// Held while a call is being asked about, so that the next one benefits from the answer.
     pub asking: Rc<Mutex<()>>,
 }
@@ -32,6 +33,20 @@ pub struct Counts {
 
 pub fn with<R>(access: impl FnOnce(&mut State) -> R) -> R {
     with_state(access)
+}
+
+/// Listening starts with the first question, so that a run with no tool call never starts defender.
+pub fn expire_answers_at_each_prompt() {
+    if with(|state| std::mem::replace(&mut state.is_listening, true)) {
+        return;
+    }
+    let expire = async |start: event::MessageStart| {
+        if start.message.role == Role::User && call::agent().is_none() {
+            with(|state| (state.aborted, state.approved_for_now) = (false, Vec::new()));
+        }
+        Ok(())
+    };
+    registry::add(|pi| pi.on(expire)).unwrap_or_else(|error| ui::warn(format!("{error:#}")));
 }
 
 /// The configuration, which is read at first use and then only when the user asks.

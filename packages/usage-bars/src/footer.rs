@@ -22,9 +22,8 @@ struct Footer {
     announced: Option<Usage>,
 }
 
-/// With no UI there is no footer, so nothing is asked and no event is listened to.
 pub fn start() -> Result<()> {
-    if !env::has_ui() || with_state(|footer: &mut Footer| std::mem::replace(&mut footer.is_started, true)) {
+    if with_state(|footer: &mut Footer| std::mem::replace(&mut footer.is_started, true)) {
         return Ok(());
     }
     task::spawn(async {

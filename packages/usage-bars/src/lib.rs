@@ -17,7 +17,7 @@ use pi_sdk::prelude::*;
 fn setup(pi: &mut Extension) {
     services::require_permissions(pi);
     pi.command("usage", "Show how much of each subscription is spent", async |_| overview::show().await);
-    pi.on(async |_: event::SessionStart| footer::start());
+    pi.on(async |_: event::UiStart| footer::start());
 }
 
 extension!(setup);

@@ -35,7 +35,7 @@ fn select(host: &FakeHost, provider: &str) {
 }
 
 fn started(host: FakeHost) -> FakeHost {
-    host.emit(event::SessionStart::default()).unwrap();
+    host.emit(event::UiStart::default()).unwrap();
     host
 }
 
@@ -115,12 +115,9 @@ fn a_late_reply_does_not_appear_under_another_provider() {
 }
 
 #[test]
-fn nothing_is_asked_with_no_ui_offline_or_with_an_api_key() {
-    let changes: [fn(&FakeHost); 3] = [
-        |host| host.scene().info.mode = env::Mode::Print,
-        |host| host.scene().info.offline = true,
-        |host| host.scene().logins[0].kind = "api_key".into(),
-    ];
+fn nothing_is_asked_offline_or_with_an_api_key() {
+    let changes: [fn(&FakeHost); 2] =
+        [|host| host.scene().info.offline = true, |host| host.scene().logins[0].kind = "api_key".into()];
     for change in changes {
         let host = host(|_| claude());
         change(&host);

@@ -56,6 +56,8 @@ events! {
         pub reason: String,
         pub previous_session_file: Option<String>,
     }
+    /// Follows [`SessionStart`] when there is a UI. An extension that only draws costs nothing in a run without one.
+    "ui_start" => UiStart {}
     /// The session was renamed.
     "session_info_changed" => SessionInfoChanged { pub name: Option<String>, }
     /// The context was compacted.

@@ -102,3 +102,20 @@ fn a_failing_listener_is_reported_once_and_changes_nothing() {
     assert_eq!(output.stderr.matches("the listener broke").count(), 1, "{output}");
     assert_eq!(output.stdout, "Done.\n");
 }
+
+#[test]
+fn ui_start_fires_only_with_a_ui_and_again_after_a_trap() {
+    let world = replying(Reply::call("probe", json!({"step": ["fault.panic"]})));
+    watch(&world, &["session_start", "ui_start"]);
+    let mut probe = Probe::start(&world, &[]);
+    assert_eq!(probe.report("ui_start"), json!({"reason": "startup"}));
+    probe.prompt("Go");
+    probe.ok(json!(["count"]));
+    assert_eq!(probe.report("ui_start"), json!({"reason": "startup"}));
+
+    let world = chatty();
+    watch(&world, &["session_start", "ui_start"]);
+    let stderr = print(&world, &[]).stderr;
+    assert_contains!(stderr, "probe session_start");
+    assert_lacks!(stderr, "ui_start");
+}

@@ -78,7 +78,15 @@ impl Extensions {
         }
     }
 
-    /// Delivers an event that is no [`Event`], such as `session_start`, and waits for its handlers.
+    /// Tells of a session that has opened. An extension that waits for `ui_start` is not even started without a UI.
+    pub async fn announce_session(&self, payload: Value) {
+        self.announce("session_start", || payload.clone()).await;
+        if self.stage.has_ui() {
+            self.announce("ui_start", || payload).await;
+        }
+    }
+
+    /// Delivers an event that is no [`Event`], such as `model_select`, and waits for its handlers.
     pub async fn announce(&self, name: &str, payload: impl FnOnce() -> Value + Send) {
         let index = self.index();
         if let members @ [_, ..] = index.subscribers(name) {

@@ -16,6 +16,7 @@ const WITHOUT_TEXT: &[&str] = &[
     "theme_change",
     "thinking_level_select",
     "turn_start",
+    "ui_start",
     "work_change",
 ];
 

@@ -24,21 +24,22 @@ use super::{
 };
 use crate::{convert, limits::Exceeded, link::Link, load::Export, log};
 
-/// The event that a new instance is told again, so that it can rebuild its state.
-pub(super) const START_EVENT: &str = "session_start";
+/// The events that a new instance is told again, so that it can rebuild its state.
+pub(super) const START_EVENTS: [&str; 2] = ["session_start", "ui_start"];
 
 type Mailbox = UnboundedReceiver<Box<dyn Job>>;
 
-/// A `session_start` to repeat.
+/// An event to repeat.
 #[derive(Clone)]
 pub(super) struct Replay {
     pub call: Call,
+    pub name: String,
     pub payload: String,
 }
 
 /// How an instance begins.
 pub(super) struct Plan {
-    pub replay: Option<Replay>,
+    pub replay: Vec<Replay>,
     /// A spare shares the screen with the instance that it stands in for, and so leaves it alone when it ends.
     pub is_spare: bool,
 }
@@ -111,7 +112,7 @@ impl Instance {
         }
     }
 
-    async fn run(&self, mailbox: &mut Mailbox, replay: Option<Replay>) -> End {
+    async fn run(&self, mailbox: &mut Mailbox, replay: Vec<Replay>) -> End {
         let context = &self.context;
         let code = match context.link.sandbox.loader.linked(&context.link.component).await {
             Ok(code) => context.code.get_or_init(|| code),
@@ -132,7 +133,7 @@ impl Instance {
         &self,
         guest: Guest<'_>,
         mailbox: &mut Mailbox,
-        replay: Option<Replay>,
+        replay: Vec<Replay>,
     ) -> wasmtime::Result<End> {
         if let Err(fault) = start(guest, replay).await? {
             return Ok(End::NotStarted(fault.to_string()));
@@ -155,17 +156,17 @@ impl Instance {
     }
 }
 
-async fn start(guest: Guest<'_>, replay: Option<Replay>) -> wasmtime::Result<Result<(), Fault>> {
+async fn start(guest: Guest<'_>, replay: Vec<Replay>) -> wasmtime::Result<Result<(), Fault>> {
     let context = guest.context;
-    // Starting is on the clock like a hook, and the same entry serves as the call of the repeated event.
-    let call = replay.as_ref().map_or_else(|| context.call_or_new(None), |replay| replay.call.clone());
+    // Starting is on the clock like a hook, and the same entry serves as the call of the repeated events.
+    let call = replay.first().map_or_else(|| context.call_or_new(None), |replay| replay.call.clone());
     let id = context.calls.add(call.clone(), Kind::Hook).unwrap_or_default();
     context.calls.begin(id);
 
     let data = context.link.setup.start_data.as_ref().map(json::to_string);
     let started = guest.call::<_, ()>(Export::START, (data,)).await?;
-    if let (Ok(()), Some(Replay { payload, .. })) = (&started, replay) {
-        let event = (convert::call(id, &call), START_EVENT.to_owned(), payload);
+    for Replay { name, payload, .. } in replay.into_iter().filter(|_| started.is_ok()) {
+        let event = (convert::call(id, &call), name, payload);
         if let Err(fault) = guest.call::<_, ()>(Export::EVENT, event).await? {
             context.host().report(fault);
         }

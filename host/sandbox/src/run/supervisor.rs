@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::{
     Wait,
     calls::Kind,
-    instance::{Instance, Plan, Replay, START_EVENT},
+    instance::{Instance, Plan, Replay, START_EVENTS},
     job::{Answer, Params},
 };
 use crate::{bindings::types, link::Link, load::Export};
@@ -21,7 +21,7 @@ const SPARES: usize = 4;
 pub(super) struct Supervisor {
     link: Arc<Link>,
     current: Mutex<Option<Arc<Instance>>>,
-    replay: Arc<Mutex<Option<Replay>>>,
+    replay: Arc<Mutex<Vec<Replay>>>,
     /// Takes the calls that a blocking extension causes itself, and so could never get to.
     spare: OnceLock<Box<Supervisor>>,
     depth: usize,
@@ -32,7 +32,7 @@ impl Supervisor {
         Self::at_depth(link, Arc::default(), 0)
     }
 
-    fn at_depth(link: Arc<Link>, replay: Arc<Mutex<Option<Replay>>>, depth: usize) -> Self {
+    fn at_depth(link: Arc<Link>, replay: Arc<Mutex<Vec<Replay>>>, depth: usize) -> Self {
         Self { link, current: Mutex::default(), replay, spare: OnceLock::new(), depth }
     }
 
@@ -86,12 +86,10 @@ impl Supervisor {
     }
 
     pub async fn event(&self, call: Call, name: &str, payload: &str) -> Result<(), Fault> {
-        let is_start = name == START_EVENT;
-        if is_start {
-            self.replay.lock().take();
-        }
-        let replay =
-            is_start.then(|| Replay { call: Call::new(call.cwd.clone()), payload: payload.to_owned() });
+        let replay = START_EVENTS.iter().position(|start| *start == name).map(|at| {
+            self.replay.lock().retain(|known| START_EVENTS[..at].contains(&&*known.name));
+            Replay { call: Call::new(call.cwd.clone()), name: name.to_owned(), payload: payload.to_owned() }
+        });
         let instance = self.instance();
         let handled = if self.would_wait_for_itself(&instance) {
             instance.context.post_event(call, name, payload);
@@ -101,8 +99,8 @@ impl Supervisor {
             call_on(&instance, Export::EVENT, Kind::Hook, call, params).await
         };
         // An event that crashed this instance would crash every later one too.
-        if replay.is_some() && !matches!(handled, Err(Fault::Crashed(_))) {
-            *self.replay.lock() = replay;
+        if !matches!(handled, Err(Fault::Crashed(_))) {
+            self.replay.lock().extend(replay);
         }
         handled
     }
@@ -125,7 +123,7 @@ impl Supervisor {
 
     pub fn stop(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
-            self.replay.lock().take();
+            self.replay.lock().clear();
             let current = self.current.lock().take();
             if let Some(instance) = current {
                 instance.stop.cancel();

@@ -190,7 +190,7 @@ fn globalizing_adds_no_duplicates() -> Result<()> {
 fn the_selector_opens_at_start_and_saves_where_a_box_is_ticked() -> Result<()> {
     let host = host_with(&[(GLOBAL, "# Nothing yet\n")]);
     host.press(&["up", "space", "2"]);
-    host.emit(event::SessionStart::default())?;
+    host.emit(event::UiStart::default())?;
     assert_eq!(fs::read_to_string(GLOBAL)?, "# Nothing yet\ndefaultMode: patterns\n");
     assert!(!fs::exists(PROJECT)?);
     Ok(())
