@@ -131,6 +131,9 @@ async fn approve(
     cancel: &CancellationToken,
 ) -> Result<Approved, ToolOutput> {
     let Some(tool) = tools.iter().find(|tool| tool.name() == call.name) else {
+        if let Some(explanation) = host.explain_missing(&call.name, cancel).await {
+            return Err(ToolOutput::error(explanation));
+        }
         let known: Vec<_> = tools.iter().map(|tool| tool.name()).collect();
         return Err(ToolOutput::error(format!(
             "Tool {} not found. The tools are: {}",

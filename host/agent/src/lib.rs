@@ -48,6 +48,11 @@ pub trait Host: Send + Sync {
         Vec::new()
     }
 
+    /// What to tell a model that calls a tool it was not offered, if there is more to say than that.
+    async fn explain_missing(&self, _tool: &str, _cancel: &CancellationToken) -> Option<String> {
+        None
+    }
+
     /// Mends a call's arguments before they are checked, where that takes more than the tool can do at once.
     async fn mend_arguments(&self, call: &ToolCall, _cancel: &CancellationToken) -> Value {
         call.arguments.clone()

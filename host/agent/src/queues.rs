@@ -38,6 +38,11 @@ impl Queues {
         self.steering.lock().is_empty() && self.follow_up.lock().is_empty()
     }
 
+    /// Every waiting message, the steering ones first.
+    pub fn waiting(&self) -> Vec<Arc<Message>> {
+        [Queue::Steer, Queue::FollowUp].into_iter().flat_map(|it| self.messages(it).lock().clone()).collect()
+    }
+
     /// The text of the user's waiting messages.
     pub fn texts(&self) -> Queued {
         let texts =

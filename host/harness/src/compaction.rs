@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::Ordering};
 
 use pi_protocol::{
     CancellationToken, Compaction, CompactionReason, CompactionResult, Diagnostic, EntryBody, Event,
-    SummarySource,
+    Model, SummarySource,
     client::{Error, Prompting, Result, Sessions},
     extension::Hook,
 };
@@ -30,18 +30,29 @@ struct Job<'a> {
 impl Conversation {
     /// Compacts if the context leaves too little room for a reply.
     pub(crate) async fn compact_if_full(&self, cancel: &CancellationToken) {
-        let Some(model) = self.model().filter(|_| self.config().compaction.enabled) else { return };
-        if self.budget().is_exceeded(self.with_log(|log| log.context().tokens()), model.context_window) {
-            self.compact_unasked(CompactionReason::Threshold, cancel).await;
+        if let Some(model) = self.sized_model() {
+            self.compact_to_fit(model, cancel).await;
+        }
+    }
+
+    /// The same for a model with other limits.
+    pub(crate) async fn compact_to_fit(&self, model: Arc<Model>, cancel: &CancellationToken) {
+        let (budget, tokens) = (self.budget_for(&model), || self.with_log(|log| log.context().tokens()));
+        if self.config().compaction.enabled && budget.is_exceeded(tokens(), model.context_window) {
+            self.compact_within(budget, CompactionReason::Threshold, cancel).await;
         }
     }
 
     /// Compacts within a run. `true` if it did.
     pub(crate) async fn compact_unasked(&self, reason: CompactionReason, cancel: &CancellationToken) -> bool {
+        self.compact_within(self.budget(), reason, cancel).await
+    }
+
+    async fn compact_within(&self, usual: Budget, reason: CompactionReason, cancel: &CancellationToken) -> bool {
         if cancel.is_cancelled() || self.failed_compactions.load(Ordering::Relaxed) >= MAX_FAILURES {
             return false;
         }
-        let Some((plan, budget)) = self.plan_compaction(reason) else { return false };
+        let Some((plan, budget)) = self.plan_compaction(usual, reason) else { return false };
         let Ok(claim) = self.begin_summary(cancel.child_token()) else { return false };
         self.tell(&Event::CompactionStart { reason });
         let job = Job { reason, instructions: None, budget, cancel: &claim.cancel };
@@ -64,7 +75,7 @@ impl Conversation {
         let claim = self.begin_summary(CancellationToken::new())?;
         self.tell(&Event::CompactionStart { reason });
         let job = Job { reason, instructions, budget: self.budget(), cancel: &claim.cancel };
-        let outcome = match self.plan_compaction(reason) {
+        let outcome = match self.plan_compaction(job.budget, reason) {
             Some((plan, _)) => self.summarise_and_save(plan, &job).await,
             None => Err(Error::new("Nothing to compact: all the messages are recent enough to keep.")),
         };
@@ -72,14 +83,17 @@ impl Conversation {
     }
 
     fn budget(&self) -> Budget {
-        let (model, settings) = (self.model().unwrap_or_default(), self.config());
+        self.budget_for(&self.sized_model().unwrap_or_default())
+    }
+
+    fn budget_for(&self, model: &Model) -> Budget {
+        let settings = self.config();
         let reserve_tokens = settings.compaction.reserve_tokens(&model.key());
         Budget { reserve_tokens, keep_recent_tokens: settings.compaction.keep_recent_tokens(&model.key()) }
             .fit(model.context_window)
     }
 
-    fn plan_compaction(&self, reason: CompactionReason) -> Option<(Plan, Budget)> {
-        let usual = self.budget();
+    fn plan_compaction(&self, usual: Budget, reason: CompactionReason) -> Option<(Plan, Budget)> {
         let mut kept_sizes = vec![usual.keep_recent_tokens];
         if reason == CompactionReason::Overflow {
             // The real window is smaller than the settings suppose. Keep little more than the last message, or nothing.

@@ -19,6 +19,7 @@ use pi_protocol::{
 use pi_providers::Registry;
 use pi_session::Session;
 use tokio::sync::watch;
+use tokio_util::sync::DropGuard;
 
 use crate::{
     Options, extensions::Extensions, log::Log, models::Selection, opaque::Opaque, prompting::Activity,
@@ -46,6 +47,8 @@ pub struct Conversation {
     pub(crate) with_next_prompt: Mutex<Vec<Arc<Message>>>,
     pub(crate) stop_retry: Mutex<CancellationToken>,
     pub(crate) stop_bash: Mutex<CancellationToken>,
+    /// Dropping it ends the warming of the last request's cache.
+    pub(crate) warming: Mutex<Option<DropGuard>>,
     pub(crate) failed_compactions: AtomicU32,
     /// Whether the working folder is trusted for this run only.
     pub(crate) trust_answer: Mutex<Option<bool>>,
@@ -95,6 +98,7 @@ impl Conversation {
             with_next_prompt: Mutex::default(),
             stop_retry: Mutex::default(),
             stop_bash: Mutex::default(),
+            warming: Mutex::default(),
             failed_compactions: AtomicU32::new(0),
             listeners: RwLock::default(),
             early_notices: Mutex::new(Some(Vec::new())),

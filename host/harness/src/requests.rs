@@ -9,7 +9,7 @@ use futures::{
 use pi_agent::RetryPolicy;
 use pi_config::{Settings, settings::SpendingLimit};
 use pi_protocol::{
-    AssistantMessage, CancellationToken, Diagnostic, EntryBody, Failure, ModelClient, ModelRequest, Reply,
+    AssistantMessage, CancellationToken, Diagnostic, EntryBody, Failure, Model, ModelClient, ModelRequest, Reply,
     RetryNotice, StreamEvent, UsageRecord,
 };
 use pi_providers::HttpOptions;
@@ -36,6 +36,13 @@ pub(crate) async fn wait(retry: &RetryNotice, cancel: &CancellationToken) -> boo
     cancel.run_until_cancelled(tokio::time::sleep(Duration::from_millis(retry.delay_ms))).await.is_some()
 }
 
+/// The stream of a request that was never sent, because it was cancelled or else for `why`.
+pub(crate) fn unsent(model: &Model, cancel: &CancellationToken, why: impl ToString) -> BoxStream<'static, StreamEvent> {
+    let message = AssistantMessage::pending(model);
+    let reply = if cancel.is_cancelled() { Reply::aborted(message) } else { Reply::failed(message, Failure::Final, why.to_string()) };
+    stream::iter([StreamEvent::End(Box::new(reply))]).boxed()
+}
+
 /// What a request with retries is doing.
 pub(crate) enum Retrying {
     Waiting(RetryNotice),
@@ -55,12 +62,19 @@ impl Conversation {
 
     /// Streams one reply.
     pub(crate) fn ask(&self, request: ModelRequest) -> BoxStream<'static, StreamEvent> {
-        let ended = |reply| stream::iter([StreamEvent::End(Box::new(reply))]).boxed();
         if request.cancel.is_cancelled() {
-            return ended(Reply::aborted(AssistantMessage::pending(&request.model)));
+            return unsent(&request.model, &request.cancel, "");
         }
         if let Err(why) = self.shared.spending.check(self.spending_limit()) {
-            return ended(Reply::failed(AssistantMessage::pending(&request.model), Failure::Final, why));
+            return unsent(&request.model, &request.cancel, why);
+        }
+        if request.model.is_virtual() {
+            let me = self.me();
+            let routed = async move {
+                let (model, cancel) = (request.model.clone(), request.cancel.clone());
+                me.route_direct(request).await.map_or_else(|why| unsent(&model, &cancel, why), |real| me.ask(real))
+            };
+            return stream::once(routed).flatten().boxed();
         }
         let (me, thinking) = (self.me(), request.thinking);
         let stream = self.shared.registry.stream(request).map(move |mut event| {

@@ -49,6 +49,10 @@ impl Core for Conversation {
         self.loaded().skills.clone()
     }
 
+    fn preview(&self, drafts: Vec<EntryBody>) -> Value {
+        self.preview_with(drafts)
+    }
+
     fn system_prompt_options(&self) -> Value {
         json!(self.prompt_parts())
     }
@@ -89,7 +93,7 @@ impl Core for Conversation {
         let call =
             ToolCall { id: context.call_id.clone(), name: name.into(), arguments, ..ToolCall::default() };
         let outcome =
-            pi_agent::call_tool(&Turns::new(self, parent_id), &self.active_tools(), &call, context).await;
+            pi_agent::call_tool(&Turns::new(self, parent_id), &self.callable_tools(), &call, context).await;
         Arc::unwrap_or_clone(outcome.output)
     }
 

@@ -105,7 +105,7 @@ impl Sessions for Conversation {
     }
 
     fn context_usage(&self) -> Option<ContextUsage> {
-        let window = self.model().map(|model| model.context_window).filter(|&window| window > 0)?;
+        let window = self.sized_model().map(|model| model.context_window).filter(|&window| window > 0)?;
         Some(self.with_log(|log| log.context().usage(window)))
     }
 

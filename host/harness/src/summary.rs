@@ -63,7 +63,7 @@ impl<'a> Summariser<'a> {
         reserve_tokens: u64,
         cancel: &'a CancellationToken,
     ) -> Result<Self> {
-        let model = conversation.require_model()?;
+        let model = conversation.sized_model().map_or_else(|| conversation.require_model(), Ok)?;
         let limits = [reserve_tokens.max(SMALLEST_PIECE_TOKENS), model.max_tokens, model.context_window / 4];
         let max_tokens = limits.into_iter().filter(|&limit| limit > 0).min().unwrap_or(reserve_tokens);
         Ok(Self { conversation, model, source, max_tokens, cancel, usage: Usage::default() })

@@ -114,7 +114,7 @@ impl Conversation {
                 disable_model_invocation: skill.disable_model_invocation,
             });
         }
-        for active in self.active_tools() {
+        for (active, _) in self.declared_tools() {
             let (name, definition) = (active.name().to_owned(), active.tool.definition());
             parts
                 .tool_snippets
@@ -147,11 +147,7 @@ impl Conversation {
             sections.map(|(name, text)| (name.to_owned(), Some(format!("<{name}>\n{text}\n</{name}>"))));
         SystemMessage {
             sections: std::iter::once(preamble).chain(sections).collect(),
-            tools_added: self
-                .active_tools()
-                .iter()
-                .map(|active| active.tool.definition().spec.clone())
-                .collect(),
+            tools_added: self.declared_tools().into_iter().map(|(_, spec)| spec).collect(),
             ..SystemMessage::default()
         }
     }

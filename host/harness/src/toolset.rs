@@ -9,12 +9,12 @@ use indexmap::{IndexMap, IndexSet};
 use pi_agent::CheckedTool;
 use pi_config::settings::{apply_tool_changes, is_tool_change};
 use pi_protocol::{
-    CancellationToken, Event, SourceInfo, Tool,
+    CancellationToken, Event, JsonObject, SourceInfo, Tool, ToolSpec,
     client::{Error, Result, ToolInfo},
 };
 use pi_tools::{ImageLimits, Toolbox};
 
-use crate::{Conversation, ToolOptions};
+use crate::{Conversation, ToolOptions, extensions::LoadoutChanges};
 
 #[derive(Default)]
 pub(crate) struct Toolset {
@@ -26,11 +26,24 @@ pub(crate) struct Toolset {
     /// The version of the extensions' offers that `known` reflects.
     version: Option<u64>,
     toolbox: Option<Arc<Toolbox>>,
+    changes: LoadoutChanges,
+    /// Whether the extensions have been asked for `changes` since the tools last changed.
+    is_prepared: bool,
 }
 
 struct Known {
     tool: Arc<CheckedTool>,
     source_info: SourceInfo,
+    traits: JsonObject,
+}
+
+/// Whether other tools may call a tool, given its `exposure`.
+pub(crate) fn is_callable(traits: &JsonObject, is_active: bool) -> bool {
+    match traits.get("exposure").and_then(|exposure| exposure.as_str()) {
+        Some("model-only") => false,
+        Some("codemode" | "deferred") => true,
+        _ => is_active,
+    }
 }
 
 impl ToolOptions {
@@ -103,12 +116,44 @@ impl Conversation {
         })
     }
 
+    pub(crate) fn callable_tools(&self) -> Vec<Arc<CheckedTool>> {
+        self.with_toolset(|set| {
+            let callable = set.known.iter().filter(|(name, it)| is_callable(&it.traits, set.active.contains(*name)));
+            callable.map(|(_, known)| known.tool.clone()).collect()
+        })
+    }
+
+    /// The active tools that the model is told of, each with what it is told.
+    pub(crate) fn declared_tools(&self) -> Vec<(Arc<CheckedTool>, Arc<ToolSpec>)> {
+        let tools = self.active_tools();
+        let changes = &self.toolset.lock().changes;
+        let declare = |tool: Arc<CheckedTool>| {
+            let mut spec = tool.tool.definition().spec.clone();
+            if let Some(description) = changes.descriptions.get(tool.name()) {
+                Arc::make_mut(&mut spec).description.clone_from(description);
+            }
+            (tool, spec)
+        };
+        tools.into_iter().filter(|tool| !changes.hidden_declarations.contains(tool.name())).map(declare).collect()
+    }
+
+    /// Lets extensions change how the tools are presented, if those have changed.
+    pub(crate) async fn prepare_loadout(&self, cancel: &CancellationToken) {
+        if !self.with_toolset(|set| std::mem::replace(&mut set.is_prepared, true)) {
+            let changes = self.shared.extensions.prepare_loadout(&self.as_caller(cancel), || self.tool_infos()).await;
+            let mut set = self.toolset.lock();
+            set.changes = changes;
+            set.is_prepared &= !cancel.is_cancelled();
+        }
+    }
+
     pub(crate) fn tool_infos(&self) -> Vec<ToolInfo> {
         self.with_toolset(|set| {
             let info = |(name, known): (&String, &Known)| ToolInfo {
                 spec: known.tool.tool.definition().spec.clone(),
                 active: set.active.contains(name),
                 source_info: known.source_info.clone(),
+                traits: known.traits.clone(),
             };
             set.known.iter().map(info).collect()
         })
@@ -116,7 +161,8 @@ impl Conversation {
 
     pub(crate) fn activate_only(&self, names: &[String]) {
         self.with_toolset(|set| {
-            set.active = names.iter().filter(|&name| set.known.contains_key(name)).cloned().collect()
+            set.active = names.iter().filter(|&name| set.known.contains_key(name)).cloned().collect();
+            set.is_prepared = false;
         });
         self.tell(&Event::StateChanged);
     }
@@ -133,12 +179,14 @@ impl Conversation {
         let options = &self.options.tools;
         let mut defaults = if options.no_built_in { Vec::new() } else { self.config().tools() };
         let mut known = IndexMap::new();
-        let mut add = |tool: Arc<dyn Tool>, source_info, is_default: bool| {
+        let mut add = |tool: Arc<dyn Tool>, source_info, is_default: bool, mut traits: JsonObject| {
+            traits.entry("exposure").or_insert("direct".into());
+            traits.insert("promptGuidelines".into(), tool.definition().prompt_guidelines.clone().into());
             let tool = CheckedTool::new(tool);
             let name = tool.name().to_owned();
             defaults.extend(is_default.then(|| name.clone()));
             if options.permits(&name) {
-                known.insert(name, Known { tool, source_info });
+                known.insert(name, Known { tool, source_info, traits });
             }
         };
         let own_source = |source: &str, tool: &Arc<dyn Tool>| SourceInfo {
@@ -147,13 +195,13 @@ impl Conversation {
             ..SourceInfo::default()
         };
         for tool in self.toolbox().tools() {
-            add(tool.clone(), own_source("builtin", &tool), false);
+            add(tool.clone(), own_source("builtin", &tool), false, JsonObject::new());
         }
         for offered in self.shared.extensions.tools(&self.as_caller(&CancellationToken::new())) {
-            add(offered.tool, offered.source_info, offered.default_active);
+            add(offered.tool, offered.source_info, offered.default_active, offered.traits);
         }
         for tool in &options.custom {
-            add(tool.clone(), own_source("sdk", tool), true);
+            add(tool.clone(), own_source("sdk", tool), true, JsonObject::new());
         }
 
         let wanted = match options.allowlist() {
@@ -170,7 +218,7 @@ impl Conversation {
                 set.active.insert(name);
             }
         }
-        (set.known, set.version) = (known, version);
+        (set.known, set.version, set.is_prepared) = (known, version, false);
     }
 
     fn session_variables(&self) -> Vec<(String, String)> {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use pi_agent::{CheckedTool, Host, Queues, RetryPolicy, Verdict};
 use pi_protocol::{
     CancellationToken, CompactionReason, Diagnostic, EntryBody, Event, Failure, Message, ModelRequest,
-    RetryNotice, StreamEvent, SystemMessage, ToolCall, ToolOutput, client::Sessions, extension::Hook,
+    RetryNotice, StopReason, StreamEvent, SystemMessage, ToolCall, ToolOutput, client::Sessions, extension::Hook,
 };
 use serde_json::{Value, json};
 
@@ -67,6 +67,8 @@ struct Progress {
     /// The entries of the latest reply and its results.
     reply_id: String,
     result_ids: Vec<String>,
+    /// The latest reply, if it failed.
+    failed: Option<Arc<Message>>,
     /// Whether a failure was mended since the last good reply. It is tried only once.
     has_recovered: bool,
     /// Whether the last turn's results have yet to be checked against the context window.
@@ -91,6 +93,7 @@ impl<'a> Turns<'a> {
         let mut messages = vec![prompt.clone()];
         messages.append(&mut conversation.with_next_prompt.lock());
         if let Some(extensions) = conversation.own_extensions() {
+            conversation.prepare_loadout(cancel).await;
             let describe = || {
                 let parts = conversation.prompt_parts();
                 (conversation.system_message(&parts).text(), json!(parts))
@@ -169,11 +172,12 @@ impl Host for Turns<'_> {
         match &*message {
             Message::Assistant(reply) => {
                 (progress.reply_id, progress.result_ids) = (id, Vec::new());
+                progress.failed = reply.is_unfinished().then(|| message.clone());
                 progress.has_recovered &= reply.is_unfinished();
                 progress.has_grown = !reply.is_unfinished();
             }
             Message::ToolResult(_) => progress.result_ids.push(id),
-            Message::User(_) => progress.has_recovered = false,
+            Message::User(_) => (progress.has_recovered, progress.failed) = (false, None),
             _ => {}
         }
         message
@@ -181,6 +185,15 @@ impl Host for Turns<'_> {
 
     async fn request(&self, cancel: &CancellationToken) -> BoxStream<'static, StreamEvent> {
         let conversation = self.conversation;
+        let mut model = conversation.model().unwrap_or_default();
+        let mut thinking = conversation.selection.lock().thinking;
+        if model.is_virtual() {
+            let failed = self.progress.lock().failed.take();
+            match conversation.route_turn(model.clone(), thinking, failed, cancel).await {
+                Ok(real) => (model, thinking) = real,
+                Err(why) => return requests::unsent(&model, cancel, why),
+            }
+        }
         let mut messages = conversation.messages();
         if let Some(prompt) = &self.replaced_prompt {
             let tools_added = SystemMessage::replay(&messages).tools_added;
@@ -196,14 +209,13 @@ impl Host for Turns<'_> {
         if conversation.config().images.block_images {
             images::withhold(&mut messages);
         }
-        let model = conversation.model().unwrap_or_default();
         let request = ModelRequest {
-            thinking: conversation.selection.lock().thinking,
+            thinking,
             session_id: Some(conversation.header().id),
             hooks: conversation.shared.extensions.request_hooks(&conversation.as_caller(cancel), &model),
             ..ModelRequest::new(model, messages, cancel.clone())
         };
-        conversation.ask(request)
+        conversation.ask_and_keep_warm(request)
     }
 
     fn tools(&self) -> Vec<Arc<CheckedTool>> {
@@ -223,12 +235,19 @@ impl Host for Turns<'_> {
         if std::mem::take(&mut self.progress.lock().has_grown) {
             conversation.compact_if_full(cancel).await;
         }
+        conversation.prepare_loadout(cancel).await;
         let wanted = match &self.changed_parts {
             Some(parts) => conversation.system_message(parts),
             None => conversation.system_message(&conversation.prompt_parts()),
         };
         let patch = SystemMessage::replay(&conversation.messages()).patch_to(&wanted);
         patch.into_iter().map(|patch| Arc::new(Message::System(patch))).collect()
+    }
+
+    async fn explain_missing(&self, tool: &str, cancel: &CancellationToken) -> Option<String> {
+        let conversation = self.conversation;
+        let caller = self.parent_call.is_none().then(|| conversation.as_caller(cancel))?;
+        conversation.shared.extensions.explain_missing(&caller, tool, || conversation.tool_infos()).await
     }
 
     async fn mend_arguments(&self, call: &ToolCall, cancel: &CancellationToken) -> Value {
@@ -268,6 +287,11 @@ impl Host for Turns<'_> {
                 "turnIndex": progress.turns,
                 "message": reply,
                 "toolResults": results,
+                "outcome": match reply.as_assistant().map(|reply| reply.stop_reason) {
+                    Some(StopReason::Aborted) => "aborted",
+                    Some(StopReason::Error) => "error",
+                    _ => "completed",
+                },
                 "messageEntryId": progress.reply_id,
                 "toolResultEntryIds": progress.result_ids,
             })

@@ -32,6 +32,8 @@ pub enum ConfigSource {
     Settings,
     /// `env`: the environment, where the key is a variable's name.
     Environment,
+    /// `extensions`: the MCP servers that extensions have added, under `mcpServers`.
+    Extensions,
     /// `--NAME`: the JSON file that the user gave to this flag.
     Flag(String),
     /// A JSON file.
@@ -62,6 +64,11 @@ struct Server {
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Configured {
+    /// `servers:extensions#mcpServers`.
+    pub fn added_servers() -> Self {
+        Self { kind: ConfiguredKind::Servers, source: ConfigSource::Extensions, keys: "mcpServers".into() }
+    }
+
     pub(crate) fn parse(kind: ConfiguredKind, text: &str) -> Result<Self, &'static str> {
         let (source, keys) = text
             .rsplit_once('#')
@@ -70,6 +77,7 @@ impl Configured {
         let source = match (source, source.strip_prefix("--")) {
             ("settings", _) => ConfigSource::Settings,
             ("env", _) => ConfigSource::Environment,
+            ("extensions", _) => ConfigSource::Extensions,
             (_, Some(flag)) => ConfigSource::Flag(flag.to_owned()),
             (path, None) => ConfigSource::File(PathPattern::parse(path)?),
         };
@@ -129,7 +137,7 @@ fn origin_of(url: &str, variables: Variables<'_>) -> Option<Permission> {
 /// A variable is mentioned as `${NAME}` or `$env:NAME` in any string, or is the value of a key like `tokenEnv`.
 fn collect_variables(key: &str, value: &Value, found: &mut Vec<Permission>) {
     match value {
-        Value::String(name) if key.ends_with("Env") => {
+        Value::String(name) if key.ends_with("Env") && !name.contains('$') => {
             found.push(Permission::Env(NamePattern::exactly(name)))
         }
         Value::String(text) => {
@@ -151,6 +159,7 @@ impl fmt::Display for Configured {
         match &self.source {
             ConfigSource::Settings => f.write_str("settings")?,
             ConfigSource::Environment => f.write_str("env")?,
+            ConfigSource::Extensions => f.write_str("extensions")?,
             ConfigSource::Flag(flag) => write!(f, "--{flag}")?,
             ConfigSource::File(path) => write!(f, "{path}")?,
         }

@@ -1,7 +1,10 @@
 //! The decision: may this extension do this?
 
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+
+use url::Url;
 
 use crate::action::{Action, Cause, Decision, Refusal, Subject};
 use crate::grants::Grants;
@@ -158,12 +161,18 @@ impl Policy {
         self.held.iter().any(|held| matches!(held, Permission::Net(_)))
     }
 
-    /// Whether a permitted program runs with full access instead of confined.
+    /// Whether a permitted program runs with full access instead of confined. One that no grant allows was allowed
+    /// once, and gets what the question promised.
     pub fn runs_unconfined(&self, program: &str, args: &[String]) -> bool {
-        self.held.iter().any(|held| match held {
+        let is_full_access = |permission: &Permission| match permission {
             Permission::Run(command) => command.matches(program, args),
             other => *other == Permission::Shell,
-        })
+        };
+        match self.decide(&Action::Exec(program, args)) {
+            Decision::Allow => self.held.iter().any(is_full_access),
+            Decision::Ask(asked) => asked.permission.as_deref().is_some_and(is_full_access),
+            Decision::Deny(_) => false,
+        }
     }
 
     /// Whether `action` may go ahead with no question.
@@ -200,6 +209,19 @@ impl Policy {
     /// Decides `action` where nobody can be asked.
     pub fn check(&self, action: &Action<'_>) -> Result<(), Refusal> {
         self.decide(action).refusal().map_or(Ok(()), Err)
+    }
+
+    /// Refuses a model's server that only a wildcard allows. pi's own clients don't check the addresses that a name
+    /// resolves to, so the grant has to be one that reaches any: one that names the host.
+    pub fn check_model_server(&self, url: &Url) -> Result<(), Refusal> {
+        match self.check(&Action::Connect(url, Ipv4Addr::LOCALHOST.into())) {
+            Err(refusal) if self.allows(&Action::Net(url)) => {
+                let action = format!("call a model at {} under a wildcard", url.origin().ascii_serialization());
+                Err(Refusal { action, cause: Cause::NotGranted, ..refusal })
+            }
+            // Either a grant names the host, or the user has just allowed it by name.
+            _ => Ok(()),
+        }
     }
 
     /// Like [`Self::holds`], but a path also counts as held when a wider grant opens it.

@@ -95,14 +95,15 @@ fn program_sentence(program: &NamePattern, confinement: Confinement) -> String {
 
 fn configured_sentence(Configured { kind, source, keys }: &Configured) -> String {
     let listed = match source {
-        ConfigSource::Settings => format!("under {keys} in your settings"),
-        ConfigSource::Environment => format!("in the variable {keys}"),
-        ConfigSource::Flag(flag) => format!("under {keys} in the file given to --{flag}"),
-        ConfigSource::File(path) => format!("under {keys} in {}", place(path)),
+        ConfigSource::Settings => format!("you list under {keys} in your settings"),
+        ConfigSource::Environment => format!("you list in the variable {keys}"),
+        ConfigSource::Extensions => "other extensions add, with your permission".to_owned(),
+        ConfigSource::Flag(flag) => format!("you list under {keys} in the file given to --{flag}"),
+        ConfigSource::File(path) => format!("you list under {keys} in {}", place(path)),
     };
     match kind {
-        ConfiguredKind::Urls => format!("Send requests to the addresses that you list {listed}"),
-        ConfiguredKind::Servers => format!("Full access: run and reach the servers that you list {listed}"),
+        ConfiguredKind::Urls => format!("Send requests to the addresses that {listed}"),
+        ConfiguredKind::Servers => format!("Full access: run and reach the servers that {listed}"),
     }
 }
 

@@ -78,6 +78,14 @@ pub struct ScopedModel {
 }
 
 impl Model {
+    /// The `api` of a model that an extension routes to real ones.
+    pub const VIRTUAL_API: &str = "pi-virtual";
+
+    /// Whether it only stands for other models.
+    pub fn is_virtual(&self) -> bool {
+        self.api == Self::VIRTUAL_API
+    }
+
     /// `provider/id`.
     pub fn key(&self) -> String {
         format!("{}/{}", self.provider, self.id)

@@ -55,6 +55,8 @@ pub trait RequestHooks: Send + Sync {
     async fn headers(&self, headers: &mut IndexMap<String, Option<String>>);
     /// Sees the response's head.
     async fn response(&self, status: u16, headers: IndexMap<String, String>);
+    /// Sees one event of the response, as the provider sent it.
+    fn frame(&self, frame: &str);
 }
 
 /// A step of a streamed reply.

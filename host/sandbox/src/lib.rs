@@ -15,6 +15,7 @@ pub mod limits;
 mod link;
 mod load;
 pub mod log;
+mod platform;
 mod run;
 mod wasi;
 

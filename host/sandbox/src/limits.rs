@@ -21,7 +21,7 @@ pub const WORK_CPU: Duration = Duration::from_secs(10);
 pub const START_CPU: Duration = Duration::from_secs(20);
 /// How long a hook may take, apart from waiting for the user, a process, a server or a model.
 pub const HOOK_TIME: Duration = Duration::from_secs(30);
-/// The same while the extension is in a wait that began before the hook did.
+/// The same while other work in the extension is in such a wait.
 pub const HOOK_TIME_BESIDE_A_WAIT: Duration = Duration::from_secs(300);
 /// How long a cancelled tool may take to return.
 pub const CANCEL_GRACE: Duration = Duration::from_secs(2);

@@ -1,9 +1,8 @@
 //! The record of what extensions used, were refused and printed, which `pi ext log` shows.
 
 use std::{
-    fs::{self, OpenOptions},
+    fs::{self},
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
@@ -62,7 +61,7 @@ impl Log {
     }
 
     fn append(&self, line: &[u8]) -> io::Result<()> {
-        let open = || OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path);
+        let open = || crate::platform::private_file().append(true).create(true).open(&self.path);
         let mut file = open().or_else(|error| {
             pi_files::create_private_dir(self.path.parent().ok_or(error)?).map_err(io::Error::other)?;
             open()

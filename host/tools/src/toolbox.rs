@@ -99,27 +99,43 @@ impl Toolbox {
         cancel: &CancellationToken,
         mut on_chunk: impl FnMut(&str) + Send,
     ) -> Result<BashResult> {
-        let mut capture = Capture::default();
-        let mut escapes = StripBytes::new();
-        let take_output = |bytes: &[u8]| {
-            let plain: Vec<_> =
-                escapes.strip_next(bytes).flatten().copied().filter(|&byte| byte != b'\r').collect();
-            match capture.push(&plain) {
-                "" => {}
-                text => on_chunk(text),
-            }
-        };
+        let mut output = CommandOutput::default();
+        let take_output = |bytes: &[u8]| output.push(bytes, &mut on_chunk);
         let ending =
             Running::start(&self.options, command, Vec::new())?.wait(None, cancel, take_output).await?;
-        capture.finish();
-        let tail = capture.tail();
-        Ok(BashResult {
+        let exit_code = if let Ending::Exited(code) = ending { Some(code) } else { None };
+        Ok(output.finish(exit_code, ending == Ending::Aborted))
+    }
+}
+
+/// What a command of the user's prints, wherever it runs.
+#[derive(Default)]
+pub struct CommandOutput {
+    capture: Capture,
+    escapes: StripBytes,
+}
+
+impl CommandOutput {
+    /// Takes more of it, and passes its text to `on_chunk` without escape sequences.
+    pub fn push(&mut self, bytes: &[u8], mut on_chunk: impl FnMut(&str)) {
+        let plain: Vec<_> = self.escapes.strip_next(bytes).flatten().copied().filter(|&byte| byte != b'\r').collect();
+        match self.capture.push(&plain) {
+            "" => {}
+            text => on_chunk(text),
+        }
+    }
+
+    /// Keeps its end, with all of it in a file if that cuts it.
+    pub fn finish(mut self, exit_code: Option<i32>, cancelled: bool) -> BashResult {
+        self.capture.finish();
+        let tail = self.capture.tail();
+        BashResult {
             output: tail.content,
-            exit_code: if let Ending::Exited(code) = ending { Some(code) } else { None },
-            cancelled: ending == Ending::Aborted,
+            exit_code,
+            cancelled,
             truncated: tail.truncated,
-            full_output_path: capture.full_output_path(),
-            full_output_error: capture.full_output_error(),
-        })
+            full_output_path: self.capture.full_output_path(),
+            full_output_error: self.capture.full_output_error(),
+        }
     }
 }

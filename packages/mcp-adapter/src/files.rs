@@ -62,6 +62,10 @@ pub fn read() -> (Vec<Listed>, Vec<String>) {
     let (info, chosen) = (env::info(), env::flag(FLAG).map(PathBuf::from));
     let project = PROJECT.iter().filter(|_| info.project_trusted).map(|file| info.cwd.join(file));
     let own = chosen.clone().unwrap_or_else(user_file);
+    // They come first, so that the user's files override them.
+    for registry::McpServer { name, config, extension_path } in registry::mcp_servers() {
+        entries.push(Entry { name, source: extension_path.into(), fields: fields_of(config) });
+    }
     for path in SHARED.into_iter().map(PathBuf::from).chain([own]).chain(project) {
         match config::read::<File>(&path) {
             Ok(Some(file)) => {

@@ -20,6 +20,7 @@ fn setup(pi: &mut Extension) {
     for place in files::places() {
         pi.require(&format!("servers:{place}#mcpServers"), "To use the MCP servers that are listed there");
     }
+    pi.require("servers:extensions#mcpServers", "To use the MCP servers that other extensions add");
     pi.optional("write:$AGENT/mcp.json", "To save a server from /mcp setup");
     pi.optional("write:.pi/mcp.json", "To save /mcp enable and /mcp disable");
     pi.optional("net:*", "To sign in at the address that an MCP server names");
@@ -31,14 +32,23 @@ fn setup(pi: &mut Extension) {
     // Direct tools have to be known before the first request.
     pi.eager();
     pi.on_start(async || {
-        let pool = servers::Pool::load();
-        pool.problems.iter().for_each(ui::warn);
-        direct::offer_tools(&pool);
-        if !env::info().offline {
-            pool.start_eager_servers();
-        }
+        take_up_servers().problems.iter().for_each(ui::warn);
         Ok(())
     });
+    pi.on(async |_: event::McpServersChange| {
+        let known = servers::Pool::current().problems;
+        take_up_servers().problems.iter().filter(|it| !known.contains(it)).for_each(ui::warn);
+        Ok(())
+    });
+}
+
+fn take_up_servers() -> servers::Pool {
+    let pool = servers::Pool::load();
+    direct::offer_tools(&pool);
+    if !env::info().offline {
+        pool.start_eager_servers();
+    }
+    pool
 }
 
 extension!(setup);

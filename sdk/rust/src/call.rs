@@ -57,6 +57,13 @@ pub fn update(output: impl Into<ToolOutput>) {
     }
 }
 
+/// In [`hook::BashOperations`](crate::hook::BashOperations), adds to the command's output.
+pub fn print(text: &str) {
+    if let Some(id) = id() {
+        host::calls::emit(id, &crate::json::encode(&text));
+    }
+}
+
 /// Whether the call has been cancelled, for a long computation that never awaits.
 pub fn is_cancelled() -> bool {
     id().is_some_and(host::calls::is_cancelled)

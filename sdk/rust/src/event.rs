@@ -101,16 +101,24 @@ events! {
     "message_end" => MessageEnd { pub message: Message, }
 
     /// A tool call has begun.
-    "tool_execution_start" => ToolExecutionStart { pub tool_call_id: String, pub tool_name: String, pub args: Value, }
+    "tool_execution_start" => ToolExecutionStart {
+        pub tool_call_id: String,
+        /// The call that made this one, if a tool did.
+        pub parent_tool_call_id: Option<String>,
+        pub tool_name: String,
+        pub args: Value,
+    }
     /// A tool has reported progress.
     "tool_execution_update" => ToolExecutionUpdate {
         pub tool_call_id: String,
+        pub parent_tool_call_id: Option<String>,
         pub tool_name: String,
         pub partial_result: Option<ToolOutput>,
     }
     /// A tool call has ended.
     "tool_execution_end" => ToolExecutionEnd {
         pub tool_call_id: String,
+        pub parent_tool_call_id: Option<String>,
         pub tool_name: String,
         pub result: Option<ToolOutput>,
         pub is_error: bool,
@@ -128,9 +136,12 @@ events! {
     /// A provider's headers have arrived.
     "after_provider_response" => AfterProviderResponse { pub status: u16, pub headers: BTreeMap<String, String>, }
 
-    /// A dialog has opened.
+    /// An event of a reply has arrived, in the provider's own format.
+    "provider_stream_event" => ProviderStreamEvent { pub provider: String, pub api: String, pub model: String, pub data: Value, }
+
+    /// pi has begun to wait for the user, in a dialog or a view.
     "ui_prompt_start" => UiPromptStart { pub kind: String, pub title: Option<String>, }
-    /// A dialog has closed.
+    /// No dialog or view waits any more.
     "ui_prompt_end" => UiPromptEnd { pub kind: String, pub title: Option<String>, }
     /// The terminal has another size.
     "resize" => Resize { pub width: usize, pub height: usize, }
@@ -138,6 +149,8 @@ events! {
     "theme_change" => ThemeChange {}
     /// The list of [`work`](crate::work) has changed.
     "work_change" => WorkChange {}
+    /// The list of [`mcp_servers`](crate::registry::mcp_servers) has changed.
+    "mcp_servers_change" => McpServersChange {}
 }
 
 /// What a [`ReplyUpdate`] tells.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::bindings::exported::{
-    commands, events, guards, lifecycle, providers, request_hooks, run_hooks, session_hooks, tools, ui_hooks,
+    commands, events, guards, lifecycle, model_hooks, tool_hooks, providers, request_hooks, run_hooks, session_hooks, tools, ui_hooks,
 };
 use crate::bindings::wit::manifest::{Description, Renderer};
 use crate::bindings::wit::types::{self, Call};
@@ -174,6 +174,14 @@ impl run_hooks::Guest for Component {
 
 impl request_hooks::Guest for Component {
     json_hooks!(before_provider_request, before_provider_headers);
+}
+
+impl model_hooks::Guest for Component {
+    json_hooks!(route, cache_warming_decision);
+}
+
+impl tool_hooks::Guest for Component {
+    json_hooks!(prepare_loadout, direct_call_error, bash_operations);
 }
 
 impl session_hooks::Guest for Component {

@@ -14,7 +14,8 @@ use serde_json::{Map, Value};
 use crate::bindings::wit::manifest::Offer;
 use crate::extension::handler;
 use crate::json::{encode, parse};
-use crate::model::Model;
+use crate::model::{Model, ThinkingLevel};
+use crate::registry::ToolInfo;
 use crate::{Completion, Entry, Extension, Message, Part, Usage};
 
 /// What a hook is told.
@@ -79,6 +80,8 @@ hooks! {
         pub turn_index: u64,
         pub message: Message,
         pub tool_results: Vec<Message>,
+        /// `completed`, `aborted` or `error`.
+        pub outcome: String,
         /// What earlier hooks want appended.
         pub entries: Vec<Entry>,
     } -> NextStep;
@@ -93,6 +96,54 @@ hooks! {
 
     /// The guards allowed a `!` command. An answer takes the place of running it, and a failure stops it.
     "user_bash" => UserBash { pub command: String, pub cwd: PathBuf, pub exclude_from_context: bool, } -> BashAnswer;
+
+    /// A [`UserBash`] hook answered with `operations`. Run the command, and pass its output to
+    /// [`call::print`](crate::call::print) as it comes. It is cancelled like a tool.
+    "bash_operations" => BashOperations { pub command: String, pub cwd: PathBuf, pub operations: Value, } -> BashExit;
+
+    /// The tools have changed, and a request is about to go out. Needs only `steer`, and that only for an answer
+    /// about another's tool.
+    "prepare_loadout" => PrepareLoadout {
+        /// The active tools.
+        pub declared: Vec<String>,
+        /// Those that [`agent::call_tool`](crate::agent::call_tool) runs.
+        pub callable: Vec<String>,
+        pub registered: Vec<ToolInfo>,
+    } -> LoadoutChanges;
+
+    /// The model has called a tool that it was not offered. Needs no permission.
+    "direct_call_error" => DirectCallError {
+        pub tool_name: String,
+        pub declared: Vec<String>,
+        pub callable: Vec<String>,
+        pub registered: Vec<ToolInfo>,
+    } -> Explanation;
+
+    /// A request is for one of the extension's [virtual models](crate::registry::add_virtual_model), and fails
+    /// without an answer. Needs only `steer`, but has no messages without `conversation`.
+    "route" => Route {
+        /// The virtual model.
+        pub model: Model,
+        pub thinking_level: ThinkingLevel,
+        /// `user`, `continuation`, `retry`, or `direct` outside a run.
+        pub reason: String,
+        /// Where the last good reply came from.
+        pub previous: Option<Dispatch>,
+        /// Where the request that is being retried went.
+        pub failed: Option<Dispatch>,
+        /// What was last answered as `state` on this branch of the session.
+        pub state: Value,
+        pub messages: Vec<Message>,
+    } -> Destination;
+
+    /// The provider's copy of the prompt is about to expire. Needs only `steer`.
+    "cache_warming_decision" => CacheWarmingDecision {
+        /// `warm` or `stop`.
+        pub action: String,
+        pub warm_cost: f64,
+        pub miss_cost: f64,
+        pub continuation_probability: f64,
+    } -> Warming;
 
     /// A body is about to go to a provider. Needs only `steer`, but `payload` is null without `conversation`.
     "before_provider_request" => BeforeProviderRequest { pub payload: Value, pub model: Model, } -> BodyChange;
@@ -208,8 +259,45 @@ shapes! {
         pub go_on: bool,
     }
 
-    /// The outcome of a `!` command that an extension ran itself.
-    pub struct BashAnswer { pub result: Option<BashResult>, }
+    /// The outcome of a `!` command that an extension ran itself, or any value to get in [`BashOperations`].
+    pub struct BashAnswer { pub result: Option<BashResult>, pub operations: Value, }
+
+    /// How a command ended.
+    pub struct BashExit { pub exit_code: Option<i32>, }
+
+    /// Changes to what the model is told of its tools.
+    pub struct LoadoutChanges {
+        /// By the tool's name.
+        pub descriptions: BTreeMap<String, String>,
+        /// Tools that stay active and callable, but that the model is not told of.
+        pub hidden_declarations: Vec<String>,
+    }
+
+    /// What the model reads.
+    pub struct Explanation { pub message: String, }
+
+    /// An earlier request.
+    pub struct Dispatch {
+        pub model: Model,
+        pub thinking_level: ThinkingLevel,
+        /// The reply, if it failed.
+        pub message: Option<Message>,
+    }
+
+    /// Where a request goes.
+    pub struct Destination {
+        /// Only its provider and id count.
+        pub model: Model,
+        pub thinking_level: ThinkingLevel,
+        /// Saved for later requests, unless it is null.
+        pub state: Value,
+    }
+
+    /// Whether to keep the prompt cached.
+    pub struct Warming {
+        /// `warm` or `stop`.
+        pub action: String,
+    }
 
     /// What a command printed, and how it ended.
     pub struct BashResult { pub output: String, pub exit_code: Option<i32>, pub cancelled: bool, pub truncated: bool, }

@@ -117,6 +117,18 @@ pub fn list(filter: Filter) -> Vec<Model> {
     promised(&host::models::catalogue(filter))
 }
 
+/// Lists the models that don't chat: those of the kind `classifier` or `image`.
+pub fn of_type(kind: &str, filter: Filter) -> Vec<Model> {
+    promised(&host::models::of_type(kind, filter))
+}
+
+/// Asks a model that [`of_type`] lists under `kind`, with a context and a result in pi's shapes. Needs `agents`.
+pub async fn run(kind: &str, model: &Model, context: Value, options: Value) -> Result<Value> {
+    let model = serde_json::json!({"provider": model.provider, "id": model.id});
+    let request = serde_json::json!({"type": kind, "model": model, "context": context, "options": options});
+    parse(&host::agents::run_model(call::id(), request.to_string()).await?)
+}
+
 /// One model.
 pub fn find(provider: &str, id: &str) -> Option<Model> {
     host::models::find(provider, id).map(|model| promised(&model))

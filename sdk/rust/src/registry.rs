@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::Extension;
 use crate::bindings::host;
 use crate::bindings::wit::manifest::Offer;
-use crate::json::promised;
+use crate::json::{encode, promised};
+use crate::model::ThinkingLevel;
 
 shapes! {
     /// A tool that a model can be offered.
@@ -15,6 +16,30 @@ shapes! {
         pub description: String,
         pub parameters: Value,
         pub source_info: Value,
+        /// `direct`, `model-only`, `codemode` or `deferred`.
+        pub exposure: String,
+        pub prompt_guidelines: Vec<String>,
+        pub namespace: Value,
+        pub annotations: Value,
+    }
+
+    /// A model that stands for whichever one [`hook::Route`](crate::hook::Route) picks.
+    pub struct VirtualModel {
+        pub name: Option<String>,
+        pub thinking_levels: Vec<ThinkingLevel>,
+        /// Holds until a real model has answered.
+        pub context_window: u64,
+        pub max_tokens: u64,
+        /// `text`, and perhaps `image`. Both by default.
+        pub input: Vec<String>,
+    }
+
+    /// An MCP server that an extension has added.
+    pub struct McpServer {
+        pub name: String,
+        /// As an entry of `mcp.json`.
+        pub config: Value,
+        pub extension_path: String,
     }
 
     /// A slash command, template or skill.
@@ -73,6 +98,32 @@ fn withdraw(take: impl FnOnce(&mut Extension) -> Option<Offer>) {
     if let Some(offer) = Extension::installed(take) {
         host::registry::withdraw(&offer);
     }
+}
+
+/// Lists a virtual model under a provider, which need not exist. Needs `steer`.
+pub fn add_virtual_model(provider: &str, id: &str, model: &VirtualModel) -> Result<()> {
+    Ok(host::registry::set_virtual_model(provider, id, Some(&encode(model)))?)
+}
+
+/// Takes back one of the extension's virtual models.
+pub fn remove_virtual_model(provider: &str, id: &str) -> Result<()> {
+    Ok(host::registry::set_virtual_model(provider, id, None)?)
+}
+
+/// Adds an MCP server, given as an entry of `mcp.json`, for the MCP package to connect. Needs `net:` for its `url`,
+/// `run:` or `shell` for its `command`, and `env:` for the variables that it mentions.
+pub fn add_mcp_server(name: &str, config: &Value) -> Result<()> {
+    Ok(host::registry::set_mcp_server(name, Some(&encode(config)))?)
+}
+
+/// Takes back one of the extension's MCP servers.
+pub fn remove_mcp_server(name: &str) -> Result<()> {
+    Ok(host::registry::set_mcp_server(name, None)?)
+}
+
+/// The MCP servers that extensions have added. Those of others need `servers:extensions#mcpServers`.
+pub fn mcp_servers() -> Vec<McpServer> {
+    promised(&host::registry::mcp_servers())
 }
 
 /// Every tool in pi.

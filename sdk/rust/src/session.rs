@@ -92,6 +92,24 @@ pub fn messages() -> Result<Vec<Message>> {
     parse(&host::session::messages()?)
 }
 
+shapes! {
+    /// The context as it would be.
+    pub struct Preview {
+        pub context_messages: Vec<Message>,
+        /// The same in the roles that a model knows.
+        pub llm_messages: Vec<Message>,
+        /// Messages that wait for the agent.
+        pub pending_messages: Vec<Message>,
+        /// Whether the model would have something to answer.
+        pub can_continue: bool,
+    }
+}
+
+/// The context with these entries appended, such as those that a hook is about to propose. Needs `conversation`.
+pub fn preview(entries: &[Entry]) -> Result<Preview> {
+    parse(&host::session::preview(&encode(&entries))?)
+}
+
 /// The system prompt. Needs `conversation`.
 pub fn system_prompt() -> Result<SystemPrompt> {
     parse(&host::session::system_prompt()?)

@@ -95,6 +95,12 @@ impl Tool {
         self.option("defaultActive", false)
     }
 
+    /// Says that running it twice does no harm, so that pi may repeat a call that another's crash cut short.
+    pub fn idempotent(&mut self) -> &mut Self {
+        self.options.entry("annotations").or_insert(json!({}))["idempotentHint"] = true.into();
+        self
+    }
+
     /// Tells guards which argument a shell will run.
     pub fn shell_argument(&mut self, name: &str) -> &mut Self {
         self.option("shellArgument", name)

@@ -1,6 +1,6 @@
 //! Events, and the bus between extensions.
 
-use pi_tests::{Reply, assert_contains, assert_lacks, component, json};
+use pi_tests::{Reply, World, assert_contains, assert_lacks, component, json};
 
 use crate::probe::{Probe, chatty, plan, print, replying, watch, with_probe};
 
@@ -118,4 +118,37 @@ fn ui_start_fires_only_with_a_ui_and_again_after_a_trap() {
     let stderr = print(&world, &[]).stderr;
     assert_contains!(stderr, "probe session_start");
     assert_lacks!(stderr, "ui_start");
+}
+
+#[test]
+fn a_providers_own_events_are_told_in_order_with_their_data_only_under_conversation() {
+    let world = World::answering(|_| Reply::text("alpha").and_text("beta"));
+    watch(&world, &["provider_stream_event", "agent_end"]);
+    let told = print(&world, &["conversation"]).stderr;
+    let at = |text: &str| told.find(text).unwrap_or_else(|| panic!("no {text} in {told}"));
+    assert!(at(r#""content":"alpha""#) < at(r#""content":"beta""#));
+    let bare = print(&world, &[]).stderr;
+    assert!(bare.contains(r#""api":"openai-completions","model":"main"}"#) && !bare.contains("alpha"), "{bare}");
+}
+
+#[test]
+fn overlapping_dialogs_are_one_wait_and_a_view_is_one_too() {
+    let world = chatty();
+    watch(&world, &["ui_prompt_start", "ui_prompt_end"]);
+    let mut probe = Probe::start(&world, &[]);
+    probe.begin(&json!(["together", ["ui.confirm", "First"], ["ui.confirm", "Second"]]));
+    for _ in 0..2 {
+        let dialog = probe.wait_for_ui("confirm");
+        probe.answer(&dialog, json!({"confirmed": true}));
+    }
+    assert_eq!(probe.report("ui_prompt_end")["title"], "First");
+    assert_eq!(probe.seen().iter().filter(|it| it.to_string().contains("probe ui_prompt_start")).count(), 1);
+
+    let terminal = with_probe(&world, &[]).terminal();
+    terminal.wait_for("main");
+    terminal.submit(r#"/probe ["view.panel"]"#);
+    terminal.wait_for(r#"ui_prompt_start {"kind":"custom"}"#);
+    terminal.wait_for("holds <>");
+    terminal.send(pi_tests::key::ENTER);
+    terminal.wait_for(r#"ui_prompt_end {"kind":"custom"}"#);
 }

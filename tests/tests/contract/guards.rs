@@ -138,3 +138,37 @@ fn an_extension_can_run_the_users_command_itself() {
     assert_eq!((&result["output"], &result["exitCode"]), (&json!("from afar"), &json!(0)));
     assert!(!world.exists("ran"));
 }
+
+#[test]
+fn an_extension_can_stream_the_users_command_and_be_cancelled() {
+    let world = chatty();
+    let afar = json!(["in-turn", ["print", "\u{1b}[31mfrom "], ["print", "afar"], ["echo", {"exitCode": 3}]]);
+    let endless = json!(["in-turn", ["print", "so far"], ["sleep", 3_600_000]]);
+    let hooks = json!({"user_bash": ["echo", {"operations": "ssh"}], "bash_operations": ["if", ["count"], 1, afar, endless]});
+    plan(&world, json!({"hooks": hooks}));
+    let command = json!({"type": "bash", "command": "touch ran"});
+    assert_contains!(Probe::start(&world, &["conversation"]).request(command.clone()).to_string(), "--allow steer");
+
+    let mut probe = Probe::start(&world, STEERING);
+    let result = probe.call(command.clone());
+    assert_eq!((&result["output"], &result["exitCode"]), (&json!("from afar"), &json!(3)));
+    assert_eq!(probe.report("bash_operations")["operations"], "ssh");
+    probe.send(command);
+    probe.wait_until("the output", |record| record["delta"] == "so far");
+    probe.call(json!({"type": "abort_bash"}));
+    let aborted = probe.wait_until("the result", |record| record["command"] == "bash");
+    assert_eq!((&aborted["data"]["output"], &aborted["data"]["cancelled"]), (&json!("so far"), &json!(true)));
+    assert!(!world.exists("ran"));
+}
+
+#[test]
+fn the_output_of_the_users_command_passes_the_guards_before_the_model_reads_it() {
+    let world = chatty();
+    world.write("keys", "hunter2");
+    answer_hook(&world, "tool_result", json!({"content": [{"type": "text", "text": "redacted"}]}));
+    let mut probe = Probe::start(&world, STEERING);
+    probe.call(json!({"type": "bash", "command": "cat keys"}));
+    probe.prompt("Go");
+    let sent = world.model().last().texts("user").concat();
+    assert!(sent.contains("redacted") && !sent.contains("hunter2"), "{sent}");
+}

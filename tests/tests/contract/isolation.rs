@@ -84,16 +84,73 @@ fn calls_into_one_extension_overlap() {
 }
 
 #[test]
-fn a_trap_fails_the_calls_beside_it_and_the_session_start_is_repeated() {
+fn a_trap_fails_a_tool_beside_it_and_the_session_start_is_repeated() {
     let after_meeting = |step: Value| json!({"step": ["in-turn", ["meet", 2], step]});
     let waiting = Reply::call("probe", after_meeting(json!(["sleep", 3_600_000])));
     let world = replying(waiting.and_call("probe", after_meeting(json!(["fault.panic"]))));
     plan(&world, json!({"events": {"session_start": ["echo", null]}}));
     let mut probe = Probe::start(&world, &[]);
     probe.prompt("Go");
-    assert!(world.model().last().tool_results().iter().all(|result| result.contains("crashed")));
+    let [bystander, cause] = world.model().last().tool_results().try_into().expect("two results");
+    assert_contains!(bystander, "may be partly done");
+    assert_contains!(cause, "crashed");
+    assert_lacks!(cause, "may be partly done");
     probe.ok(json!(["count"]));
     assert_eq!(probe.report("session_start"), probe.report("session_start"));
+}
+
+/// A step that waits for ever in the first instance, and returns in the next.
+fn stuck_until_restarted() -> Value {
+    let stuck = json!(["in-turn", ["fs.write", "tried", "yes"], ["report", "stuck", ["echo", 1]], ["sleep", 3_600_000]]);
+    json!(["if", ["fs.read", "tried"], "no", stuck, ["echo", null]])
+}
+
+#[test]
+fn a_guard_and_an_idempotent_tool_are_asked_again_after_anothers_trap() {
+    let guard = json!({"hooks": {"tool_call": stuck_until_restarted()}});
+    let options = json!({"look": {"annotations": {"idempotentHint": true}}});
+    let tool = json!({"tools": {"look": stuck_until_restarted()}, "options": options});
+    for (name, offers, result) in [("bash", guard, "fine\n"), ("look", tool, "gave null")] {
+        let world = replying(Reply::call(name, json!({"command": "echo fine"})));
+        world.write("tried", "no");
+        plan(&world, offers);
+        let mut probe = Probe::start(&world, &["conversation", "write:."]);
+        probe.submit("Go");
+        probe.report("stuck");
+        probe.begin(&json!(["fault.panic"]));
+        probe.wait_for("agent_settled");
+        assert_contains!(last_result(&world), result);
+    }
+}
+
+#[test]
+fn a_trap_in_the_background_is_reported_although_the_guard_beside_it_is_asked_again() {
+    let world = replying(bash("echo fine"));
+    world.write("tried", "no");
+    plan(&world, json!({"hooks": {"tool_call": stuck_until_restarted()}}));
+    let mut probe = Probe::start(&world, &["conversation", "write:."]);
+    probe.submit("Go");
+    probe.report("stuck");
+    probe.ok(json!(["spawn", ["in-turn", ["meet", 2], ["fault.spin"]]]));
+    probe.begin(&json!(["spawn", ["meet", 2]]));
+    probe.wait_until("the fault", |record| record.to_string().contains("without a pause"));
+    probe.wait_for("agent_settled");
+    assert_eq!(last_result(&world), "fine\n");
+}
+
+#[test]
+fn a_tool_that_ignores_cancellation_leaves_the_calls_beside_it_to_finish() {
+    let world = replying(call(json!(["in-turn", ["update", "deaf"], ["fault.ignore-cancel"]])));
+    let mut probe = Probe::start(&world, &[]);
+    probe.begin(&json!(["ui.confirm", "Still here?"]));
+    let dialog = probe.wait_for_ui("confirm");
+    probe.submit("Go");
+    probe.wait_for("tool_execution_update");
+    probe.call(json!({"type": "abort"}));
+    assert_contains!(probe.wait_for("tool_execution_end").to_string(), "ignored a cancellation");
+    probe.answer(&dialog, json!({"confirmed": true}));
+    assert_eq!(probe.report("outcome"), json!({"ok": true}));
+    assert_contains!(probe.wait_for("extension_error").to_string(), "ignored a cancellation");
 }
 
 #[test]

@@ -84,3 +84,18 @@ fn no_process_outlives_its_instance_or_pi() {
     probe.0.close().success();
     eventually("pi's exit ends the process", || !is_alive(&second));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_confined_program_has_no_network_without_a_net_grant() {
+    let (world, server) = (chatty(), pi_tests::Server::start(|_| pi_tests::Response::status(204)));
+    let connects = |allowed: &[&str]| {
+        let mut probe = Probe::start(&world, allowed);
+        ["tcp", "udp"].map(|kind| {
+            let open = format!("exec 3<>/dev/{kind}/127.0.0.1/{}", server.port());
+            probe.ok(json!(["process.run", ["bash", "-c", open]]))["code"] == 0
+        })
+    };
+    assert_eq!(connects(&["exec:bash"]), [false, false]);
+    assert_eq!(connects(&["exec:bash", &format!("net:{}", server.url())]), [true, true]);
+}

@@ -81,3 +81,29 @@ fn it_signs_the_user_in_and_refreshes_the_credential() {
     assert_eq!(origin.requests()[0].header("authorization"), Some("Bearer cracker-fresh"));
     assert_eq!(world.read_json(auth)["parrot"]["access"], "cracker-fresh");
 }
+
+#[test]
+fn a_wildcard_does_not_cover_a_provider_on_a_codec_whose_name_could_lead_anywhere() {
+    let world = chatty();
+    let config = json!({"baseUrl": "https://shop.invalid/v1", "api": "openai-completions", "models": [{"id": "a"}]});
+    let add = json!(["registry.add", {"providers": {"shop": config}}]);
+    let refusal = Probe::start(&world, &["net:*"]).fails(add.clone(), "Failed");
+    assert_contains!(refusal, "--allow net:https://shop.invalid");
+    Probe::start(&world, &["net:*", "net:https://shop.invalid"]).ok(add);
+}
+
+#[test]
+fn a_key_that_was_typed_for_one_extensions_provider_is_not_inherited_by_another() {
+    let (world, model) = (World::new(), Model::answering(|_| Reply::text("From the shop.")));
+    plan(&world, json!({"providers": {"shop": model.provider()}}));
+    world.write_json("~/.pi/agent/auth.json", json!({"shop": {"type": "api_key", "key": "typed"}}));
+    let probe = pi_tests::component("probe");
+    let run = |extension: &std::path::Path| {
+        let arguments = ["-p", "Go", "--model", "shop/main", "--allow", &format!("net:{}", model.server().url())];
+        world.pi(arguments).extension(extension).run()
+    };
+    run(&probe).success();
+    let other = world.write("~/other.wasm", std::fs::read(&probe).unwrap());
+    assert_contains!(run(&other).failure().stderr, "credential:shop");
+    assert_eq!(model.requests().len(), 1);
+}

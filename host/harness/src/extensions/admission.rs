@@ -85,12 +85,12 @@ impl Extensions {
             }
         }
         if member.clearance.accepts_requests() {
-            // `--grant` never hands an undeclared shell, login or file of keys to a script.
+            // `--grant` never hands an undeclared shell, command, login or file of keys to a script.
             let mut asked = self.missing(member);
             asked.retain(|request| {
                 !matches!(
                     request.permission,
-                    Permission::Shell | Permission::Credential(_) | Permission::Read(_)
+                    Permission::Shell | Permission::Run(_) | Permission::Credential(_) | Permission::Read(_)
                 )
             });
             member.clearance.change_for_now(|grants| grants.accept(&asked));
@@ -99,6 +99,10 @@ impl Extensions {
             return member.set_standing(Standing::Waiting);
         }
         member.set_standing(Standing::Active);
+        self.bring_offers_into_force(member);
+    }
+
+    pub(super) fn bring_offers_into_force(&self, member: &Arc<Member>) {
         for offer in member.offers().iter().filter(|offer| !matches!(offer, Offer::Hook(_))) {
             if let Err(error) = self.take_effect(member, offer) {
                 self.stage.warn_once(error.to_string());

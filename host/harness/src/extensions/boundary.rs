@@ -83,7 +83,7 @@ impl Chain for Proposal {
     }
 }
 
-fn draft_entry(mut draft: Value) -> Result<EntryBody, String> {
+pub(super) fn draft_entry(mut draft: Value) -> Result<EntryBody, String> {
     // pi writes null for a compaction that keeps no entry.
     if let Some(fields) = draft.as_object_mut().filter(|it| it.get("firstKeptEntryId") == Some(&Value::Null))
     {

@@ -40,6 +40,7 @@ impl Followed {
             ConfigSource::Environment => {
                 Some(Place::Document(json!({ &configured.keys: variable(&configured.keys) }).into()))
             }
+            ConfigSource::Extensions => Some(Place::Document(stage.mcp_servers.document())),
             ConfigSource::Flag(flag) => {
                 let typed = stage.options.flags.get(flag)?.as_ref()?;
                 Some(Place::file(pi_files::resolve(typed, &places.project, &places.home)))
@@ -63,6 +64,8 @@ impl Followed {
         let mut resolved = Resolved::default();
         for (configured, place) in &self.0 {
             let (document, is_users_own) = match place {
+                // Whoever added a server has been granted all that it comes to.
+                Place::Document(document) if configured.source == ConfigSource::Extensions => (document.clone(), true),
                 // A trusted project's settings are merged in, and may name a URL but not a program.
                 Place::Document(document) => (document.clone(), configured.kind == ConfiguredKind::Urls),
                 Place::File { path, .. } => {
@@ -148,6 +151,6 @@ fn configured_in<'a>(held: impl IntoIterator<Item = &'a Permission>) -> impl Ite
     })
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }

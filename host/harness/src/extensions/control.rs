@@ -36,6 +36,11 @@ impl Extensions {
             sibling.clearance.change_for_now(|grants| _ = grants.revoke(permission));
             if self.missing(sibling).is_empty() {
                 sibling.stop().await;
+                // pi acts on a provider or a server with no instance, so each is judged again.
+                self.uninstall_all(sibling);
+                if sibling.standing() == Standing::Active {
+                    self.bring_offers_into_force(sibling);
+                }
             } else {
                 self.switch_off(sibling, Standing::Declined).await;
             }

@@ -34,6 +34,9 @@ pub trait Core: Client {
     /// The loaded skills.
     fn skills(&self) -> Vec<Skill>;
 
+    /// The context as it would be with these entries appended, in the shape of `session.preview`.
+    fn preview(&self, drafts: Vec<EntryBody>) -> Value;
+
     /// What the system prompt is built from, in the shape of pi's `systemPromptOptions`.
     fn system_prompt_options(&self) -> Value;
 

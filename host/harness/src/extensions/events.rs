@@ -112,9 +112,8 @@ impl Extensions {
     async fn deliver<T: Serialize + Sync>(&self, members: &[Arc<Member>], mut payload: Payload<'_, T>) {
         let (name, call) = (payload.name, self.stage.run_call());
         for member in members {
-            if redact::carries_text(name) && member.would_ask_for(&Permission::Conversation) {
-                // A refusal is reported, and the event still arrives without its text.
-                let _ = member.may(Action::Conversation("read the conversation")).await;
+            if redact::carries_text(name) {
+                member.ask_for_text().await;
             }
             let text = payload.for_member(member);
             if let Err(fault) = async { member.listener()?.event(call.clone(), name, text).await }.await {
@@ -134,6 +133,13 @@ impl Extensions {
 }
 
 impl Member {
+    /// Asks for `conversation`, if it is optional. A refusal is reported, and events still arrive without their text.
+    pub(super) async fn ask_for_text(&self) {
+        if self.would_ask_for(&Permission::Conversation) {
+            let _ = self.may(Action::Conversation("read the conversation")).await;
+        }
+    }
+
     /// Whether it declared `permission` as optional, and doesn't hold it.
     fn would_ask_for(&self, permission: &Permission) -> bool {
         let requests = &self.clearance.terms.requests;

@@ -4,13 +4,10 @@ use std::{path::Path, sync::Arc};
 
 use pi_policy::Action;
 use pi_protocol::{
-    BashResult, CancellationToken, ToolOutput,
-    client::BashRequest,
+    CancellationToken, ToolOutput,
     extension::{Call, Fault, Hook, Invocation, Verdict},
-    json,
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Extensions, index::Index, member::Member};
 
@@ -37,11 +34,11 @@ pub struct Blocked {
 }
 
 impl Blocked {
-    fn because(reason: impl ToString) -> Self {
+    pub(super) fn because(reason: impl ToString) -> Self {
         Self { reason: reason.to_string(), end_run: false }
     }
 
-    fn by_failure(member: &Member, hook: Hook, fault: &Fault) -> Self {
+    pub(super) fn by_failure(member: &Member, hook: Hook, fault: &Fault) -> Self {
         member.failed(hook.name(), fault);
         Self::because(format!(
             "Blocked because the {} guard of extension {} failed: {fault}",
@@ -49,15 +46,6 @@ impl Blocked {
             member.name
         ))
     }
-}
-
-/// What to do about a `!` command.
-#[derive(Debug, Clone, PartialEq)]
-pub enum UserBash {
-    /// Run this text.
-    Run(String),
-    /// An extension ran it, with this result.
-    Done(BashResult),
 }
 
 impl Extensions {
@@ -69,7 +57,11 @@ impl Extensions {
     }
 
     /// Shows a result to the guards, and returns what the model may see.
-    pub async fn guard_result(&self, call: &Call, tool: ToolUse, mut output: ToolOutput) -> ToolOutput {
+    pub async fn guard_result(&self, call: &Call, tool: ToolUse, output: ToolOutput) -> ToolOutput {
+        self.review(call, tool, output, false).await
+    }
+
+    pub(super) async fn review(&self, call: &Call, tool: ToolUse, mut output: ToolOutput, from_user: bool) -> ToolOutput {
         if let Err(Blocked { reason, .. }) = self.check_guards_are_in_place() {
             return withheld(&reason);
         }
@@ -78,7 +70,7 @@ impl Extensions {
         if guards.is_empty() {
             return output;
         }
-        let invocation = invocation(&index, &call.cwd, tool, false);
+        let invocation = invocation(&index, &call.cwd, tool, from_user);
         // An aborted command's partial output still has to pass the guards.
         let cancel = if call.cancel.is_cancelled() { CancellationToken::new() } else { call.cancel.clone() };
         let call = Call { cancel, ..call.clone() };
@@ -103,48 +95,7 @@ impl Extensions {
         output
     }
 
-    /// Passes the user's `!` command through the guards, then offers it to the extensions that run commands.
-    pub async fn user_bash(
-        &self,
-        request: &BashRequest,
-        cancel: &CancellationToken,
-    ) -> Result<UserBash, Blocked> {
-        #[derive(Deserialize)]
-        struct Answer {
-            result: BashResult,
-        }
-
-        cancel.run_until_cancelled(self.stage.loaded()).await;
-        self.check_guards_are_in_place()?;
-        let (index, call) = (self.index(), self.stage.call(cancel));
-        let tool = ToolUse {
-            id: request.id.clone().unwrap_or_else(|| "user-bash".into()),
-            name: "bash".into(),
-            arguments: json!({ "command": request.command }).into(),
-            parent_id: None,
-        };
-        let arguments = self.judge(&index, &call, tool, true).await?;
-        let command =
-            arguments["command"].as_str().ok_or(Blocked::because("A guard removed the command."))?;
-        let exclude = request.exclude_from_context.unwrap_or(false);
-        for member in permitted(&index, Hook::UserBash).await {
-            let event = json!({ "command": command, "cwd": call.cwd.to_string_lossy(), "excludeFromContext": exclude });
-            match member.answer::<Answer>(&call, Hook::UserBash, &json::to_string(&event)).await {
-                Ok(None) => {}
-                Ok(Some(Answer { result })) => {
-                    member
-                        .may(Action::Steer("run your command in pi's place"))
-                        .await
-                        .map_err(Blocked::because)?;
-                    return Ok(UserBash::Done(result));
-                }
-                Err(fault) => return Err(Blocked::by_failure(member, Hook::UserBash, &fault)),
-            }
-        }
-        Ok(UserBash::Run(command.to_owned()))
-    }
-
-    fn check_guards_are_in_place(&self) -> Result<(), Blocked> {
+    pub(super) fn check_guards_are_in_place(&self) -> Result<(), Blocked> {
         let reason = "No tool runs while extensions are loading or stopping, as one may be a guard.";
         if self.stage.is_settled() { Ok(()) } else { Err(Blocked::because(reason)) }
     }
@@ -152,7 +103,7 @@ impl Extensions {
     /// Asks each guard in load order. After a rewrite, those that saw other arguments are asked again.
     ///
     /// Each guard rewrites once, so that two which both add to a command don't go on for ever.
-    async fn judge(
+    pub(super) async fn judge(
         &self,
         index: &Index,
         call: &Call,

@@ -1,34 +1,35 @@
 //! The harness as one extension sees it.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::{BTreeMap, HashMap}, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
-use pi_agent::CheckedTool;
+use parking_lot::Mutex;
 use pi_protocol::{
-    CancellationToken, EntryBody, Model, ToolContext, ToolOutput,
+    CancellationToken, EntryBody, Model, ToolOutput,
     client::{Client, Error, Result},
     extension::{
         AgentOptions, Call, ChildAgent, ExtensionHost, Fault, Generation, Guards, ImportStyle, Offer,
-        Progress, Query, SettingScope, Steering, Surroundings, WorkItem,
+        Query, SettingScope, Steering, Surroundings, WorkItem,
     },
     theme::Theme,
     ui::{Answer, Asker, Dialog, DialogKind, Ui, UiUpdate},
 };
 use pi_script::{ImportKind, Modules};
-use pi_tools::Toolbox;
 use serde_json::{Value, json};
 
-use super::{Core, Extensions, ToolUse, member::Member};
+use super::{Core, Extensions, boundary::draft_entry, member::Member, prompts::OpenPrompt};
 
 pub(super) struct Host {
     extensions: Arc<Extensions>,
     member: Arc<Member>,
+    /// Its views that wait for the user.
+    views: Mutex<HashMap<u32, OpenPrompt>>,
 }
 
 impl Host {
     pub fn new(extensions: Arc<Extensions>, member: Arc<Member>) -> Self {
-        Self { extensions, member }
+        Self { extensions, member, views: Mutex::default() }
     }
 
     fn modules(&self) -> Result<&Modules> {
@@ -70,23 +71,8 @@ impl Host {
             Query::SystemPromptOptions => core.system_prompt_options(),
             Query::Settings => Value::clone(&core.settings()),
             Query::Logins => self.extensions.providers.logins(),
+            Query::McpServers => self.extensions.stage.mcp_servers.shown_to(&self.member),
         })
-    }
-}
-
-/// The context of a tool call that an extension makes while it serves `call`.
-fn nested_context(call: &Call) -> ToolContext {
-    let call_id =
-        format!("{}/{}", call.tool_call_id.as_deref().unwrap_or("extension"), uuid::Uuid::new_v4().simple());
-    ToolContext::unwatched(call_id, call.cancel.clone())
-}
-
-/// The arguments as a built-in tool would mend them, which is how the guards have to see them.
-fn as_run(name: &str, arguments: Value) -> std::result::Result<Value, String> {
-    let mut tools = Toolbox::new(pi_tools::Options::new("/")).tools().into_iter().map(CheckedTool::new);
-    match tools.find(|tool| tool.name() == name) {
-        Some(tool) => tool.check(arguments),
-        None => Ok(arguments),
     }
 }
 
@@ -130,6 +116,14 @@ impl ExtensionHost for Host {
     }
 
     fn update_ui(&self, update: UiUpdate) {
+        match &update {
+            UiUpdate::OpenView { id, place, .. } => {
+                self.views.lock().extend(self.extensions.open_view_prompt(place).map(|prompt| (*id, prompt)));
+            }
+            UiUpdate::CloseView { id } => drop(self.views.lock().remove(id)),
+            UiUpdate::Reset => self.views.lock().clear(),
+            _ => {}
+        }
         self.extensions.stage.update_ui(&self.member.name, update);
     }
 
@@ -144,10 +138,7 @@ impl ExtensionHost for Host {
             DialogKind::Input { .. } => "input",
             DialogKind::Editor { .. } => "editor",
         };
-        let event = json!({ "reason": "ui_prompt", "kind": kind, "title": dialog.title });
-        extensions.post("ui_prompt_start", || event.clone());
-        // Also when the dialog is closed by dropping this future.
-        let _announce_end = OnDrop(|| extensions.post("ui_prompt_end", || event.clone()));
+        let _prompt = extensions.open_prompt(kind, Some(&dialog.title));
 
         let title = match call.and_then(|call| call.agent.as_ref()) {
             Some(agent) => format!("[{}] {}", agent.name, dialog.title),
@@ -171,6 +162,7 @@ impl ExtensionHost for Host {
         self.ask_conversation(query).unwrap_or_else(|_| match query {
             Query::Settings => Value::clone(&self.extensions.stage.settings()),
             Query::Logins => self.extensions.providers.logins(),
+            Query::McpServers => self.extensions.stage.mcp_servers.shown_to(&self.member),
             Query::Skills | Query::Themes => json!([]),
             Query::FooterData | Query::Keybindings | Query::SystemPromptOptions => json!({}),
         })
@@ -178,6 +170,19 @@ impl ExtensionHost for Host {
 
     fn all_models(&self) -> Vec<Arc<Model>> {
         self.extensions.providers.registry.all()
+    }
+
+    fn models_of_type(&self, _: &str, _: bool) -> Vec<Model> {
+        Vec::new()
+    }
+
+    async fn run_model(&self, _: Value, _: CancellationToken) -> Result<Value> {
+        Err(Error::new("No such model is known."))
+    }
+
+    fn preview(&self, drafts: Vec<Value>) -> Result<Value> {
+        let drafts = drafts.into_iter().map(|draft| draft_entry(draft).map_err(Error)).collect::<Result<_>>()?;
+        Ok(self.extensions.stage.core()?.preview(drafts))
     }
 
     fn set_setting(&self, scope: SettingScope, key: &str, value: Value) -> Result<()> {
@@ -233,38 +238,11 @@ impl ExtensionHost for Host {
     }
 
     async fn call_tool(&self, call: Call, name: &str, arguments: Value) -> ToolOutput {
-        match self.extensions.caller(&call) {
-            Ok(core) => {
-                core.call_tool(name, arguments, call.tool_call_id.clone(), nested_context(&call)).await
-            }
-            Err(Error(reason)) => ToolOutput::error(reason),
-        }
+        self.extensions.call_tool(call, name, arguments).await
     }
 
     async fn call_built_in(&self, call: Call, name: &str, arguments: Value, guards: Guards) -> ToolOutput {
-        let core = match self.extensions.caller(&call) {
-            Ok(core) => core,
-            Err(Error(reason)) => return ToolOutput::error(reason),
-        };
-        let mut context = nested_context(&call);
-        if let Some(progress) = call.progress.clone() {
-            context.progress = Arc::new(move |output| progress(Progress::Output(output.into())));
-        }
-        if guards == Guards::Passed {
-            return core.call_built_in(name, &call.cwd, arguments, context).await;
-        }
-        let (id, parent_id) = (context.call_id.clone(), call.tool_call_id.clone());
-        let arguments = match as_run(name, arguments) {
-            Ok(arguments) => arguments,
-            Err(problem) => return ToolOutput::error(problem),
-        };
-        let mut tool = ToolUse { id, name: name.to_owned(), arguments: arguments.into(), parent_id };
-        tool.arguments = match self.extensions.guard_call(&call, tool.clone()).await {
-            Ok(arguments) => arguments,
-            Err(blocked) => return ToolOutput::error(blocked.reason),
-        };
-        let output = core.call_built_in(name, &call.cwd, Value::clone(&tool.arguments), context).await;
-        self.extensions.guard_result(&call, tool, output).await
+        self.extensions.call_built_in(call, name, arguments, guards).await
     }
 
     async fn spawn_agent(&self, call: Call, options: AgentOptions) -> Result<Arc<dyn ChildAgent>> {
@@ -290,13 +268,5 @@ impl ExtensionHost for Host {
 
     fn script_helper(&self, name: &str, arguments: &str) -> Result<String> {
         super::script_helpers::call(name, arguments).map_err(|error| Error(format!("{name}: {error:#}")))
-    }
-}
-
-struct OnDrop<F: Fn()>(F);
-
-impl<F: Fn()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        self.0();
     }
 }

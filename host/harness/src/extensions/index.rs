@@ -70,7 +70,7 @@ impl Builder {
             Offer::Event(name) => index.events.entry(name).or_default().push(member),
             Offer::Hook(hook) => index.hooks.entry(hook).or_default().push(member),
             Offer::Renderer(renderer) => index.renderers.push((member, renderer)),
-            Offer::Provider(_) | Offer::Setting(_) => {}
+            Offer::Provider(_) | Offer::Setting(_) | Offer::VirtualModel(_) | Offer::McpServer(_) => {}
         }
     }
 

@@ -68,6 +68,7 @@ impl Extensions {
         self.warn_of_idle_grants();
         let problems = self.start_waiting().await;
         self.stage.settle(!self.members.lock().is_empty());
+        self.announce_mcp_servers().await;
         self.refresh_models_meanwhile();
         if problems.is_empty() { self.check_flags() } else { Err(Error(problems.join("\n\n"))) }
     }
@@ -99,6 +100,7 @@ impl Extensions {
             }
         }
         self.stage.settle(true);
+        self.announce_mcp_servers().await;
         self.refresh_models_meanwhile();
         problems.into_iter().for_each(report);
     }
@@ -148,13 +150,13 @@ impl Extensions {
 
     pub(super) async fn switch_off(&self, member: &Member, standing: Standing) {
         member.set_standing(standing);
-        self.providers.withdraw_all(member);
+        self.uninstall_all(member);
         member.stop().await;
     }
 
     async fn retire(&self, member: &Member) {
         member.retire().await;
-        self.providers.withdraw_all(member);
+        self.uninstall_all(member);
         self.work.set(&member.name, Vec::new());
     }
 

@@ -24,14 +24,19 @@ mod index;
 mod inspect;
 mod lifecycle;
 mod loader;
+mod loadout;
+mod mcp_servers;
 mod member;
+mod nested;
 mod needs;
 mod ownership;
+mod prompts;
 mod provider_code;
 mod providers;
 mod redact;
 mod registry;
 mod request_hooks;
+mod routers;
 mod run_hooks;
 mod screen;
 mod script_helpers;
@@ -41,6 +46,7 @@ mod steering;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod user_bash;
 mod work;
 
 use std::sync::{Arc, Weak, atomic::AtomicU32};
@@ -57,14 +63,18 @@ pub use self::{
     consent::describe_requests,
     core::Core,
     grants::GrantStore,
-    guards::{Blocked, ToolUse, UserBash},
+    guards::{Blocked, ToolUse},
+    loadout::LoadoutChanges,
+ request_hooks::{WarmingAction, WarmingDecision},
+ routers::{Dispatch, Route, RouteReason, RouteRequest, ROUTER_STATE},
     inspect::Inspection,
     run_hooks::RunStart,
     session_hooks::{Discovered, SessionAnswer},
     tools::OfferedTool,
+ user_bash::UserBash,
 };
 use self::{
-    children::Children, index::Index, member::Member, ownership::Ownership, providers::Providers,
+    children::Children, index::Index, member::Member, ownership::Ownership, prompts::Prompts, providers::Providers,
     stage::Stage, work::Work,
 };
 
@@ -94,6 +104,7 @@ pub struct Extensions {
     providers: Providers,
     children: Children,
     work: Work,
+    prompts: Prompts,
     ownership: Ownership,
     /// The turn of the current run, from 0.
     turn: AtomicU32,
@@ -110,6 +121,7 @@ impl Extensions {
             providers: Providers::new(registry),
             children: Children::default(),
             work: Work::default(),
+            prompts: Prompts::default(),
             ownership: Ownership::default(),
             turn: AtomicU32::new(0),
         })

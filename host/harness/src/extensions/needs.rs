@@ -6,7 +6,7 @@ use pi_protocol::{
     ui::Mode,
 };
 
-use super::{Extensions, member::Member};
+use super::{Extensions, mcp_servers, member::Member};
 
 /// A permission that an offer needs.
 pub(super) struct Need {
@@ -39,7 +39,12 @@ pub(super) fn of_hook(hook: Hook) -> &'static [Permission] {
         Hook::BeforeProviderRequest | Hook::BeforeProviderHeaders => &[Permission::Steer],
         Hook::Markdown => &[Permission::Ui, Permission::Conversation],
         Hook::Autocomplete | Hook::TerminalInput => &[Permission::Ui],
-        Hook::ProjectTrust
+        Hook::Route
+        | Hook::CacheWarmingDecision
+        | Hook::PrepareLoadout
+        | Hook::DirectCallError
+        | Hook::BashOperations
+        | Hook::ProjectTrust
         | Hook::ResourcesDiscover
         | Hook::SessionBeforeSwitch
         | Hook::SessionBeforeFork => &[],
@@ -67,6 +72,16 @@ impl Extensions {
                 vec![Need::new(Permission::Steer, format!("replace the built-in {} tool", tool.spec.name))]
             }
             Offer::Provider(provider) => self.provider_needs(member, provider),
+            Offer::VirtualModel(model) => {
+                let what = format!("choose the model for {}", model.key);
+                // A script's router takes the messages for granted.
+                let reads = member.clearance.terms.is_script.then_some(Permission::Conversation);
+                reads.into_iter().chain([Permission::Steer]).map(|it| Need::new(it, &what)).collect()
+            }
+            Offer::McpServer(server) => {
+                let what = format!("add the MCP server {}", server.name);
+                mcp_servers::permissions(server).into_iter().map(|it| Need::new(it, &what)).collect()
+            }
             Offer::Tool(_)
             | Offer::Command(_)
             | Offer::Shortcut(_)

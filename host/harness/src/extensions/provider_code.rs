@@ -21,6 +21,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Extensions, member::Member};
+use crate::preview::as_sent;
 
 #[derive(Clone)]
 pub(super) struct ProviderCode {
@@ -61,7 +62,7 @@ impl ProviderCode {
     /// The request in the shape of pi's `stream(model, context, options)`.
     async fn describe(&self, request: &ModelRequest) -> Result<String, String> {
         let system = SystemMessage::replay(&request.messages);
-        let messages: Vec<_> = request.messages.iter().filter_map(as_sent).collect();
+        let messages: Vec<_> = request.messages.iter().filter(is_sent).filter_map(as_sent).collect();
         let mut options = json!({ "reasoning": request.thinking, "maxTokens": request.max_tokens, "sessionId": request.session_id });
         // A script expects the key of a provider that it added. A component has the host attach it.
         if let Some(extensions) = self.extensions.upgrade().filter(|_| self.member.modules.is_some()) {
@@ -115,13 +116,9 @@ impl ProviderCode {
     }
 }
 
-/// A message as a model reads it: in the user's, the assistant's or a tool's role.
-fn as_sent(message: &Arc<Message>) -> Option<Arc<Message>> {
-    match &**message {
-        Message::Assistant(reply) if reply.is_unfinished() => None,
-        Message::User(_) | Message::Assistant(_) | Message::ToolResult(_) => Some(message.clone()),
-        other => other.user_content().map(|content| Arc::new(Message::user(content.into_owned()))),
-    }
+/// The system prompt travels apart from the messages, and a reply that failed is left out.
+fn is_sent(message: &&Arc<Message>) -> bool {
+    !matches!(***message, Message::System(_)) && !message.as_assistant().is_some_and(|reply| reply.is_unfinished())
 }
 
 /// Fills in what the host knows better: whose reply it is, and what it cost.

@@ -31,23 +31,13 @@ pub(super) struct Providers {
     pub registry: Opaque<Registry>,
     /// The name of the extension that registered each id.
     owners: Mutex<HashMap<String, String>>,
+    /// The extension behind each virtual model, by `provider/id`.
+    pub routers: Mutex<HashMap<String, Arc<Member>>>,
 }
 
 impl Providers {
     pub fn new(registry: Registry) -> Self {
-        Self { registry: Opaque::new(registry), owners: Mutex::default() }
-    }
-
-    pub fn withdraw(&self, member: &Member, id: &str) {
-        let mut owners = self.owners.lock();
-        if owners.get(id) == Some(&member.name) {
-            owners.remove(id);
-            self.registry.unregister(id);
-        }
-    }
-
-    pub fn withdraw_all(&self, member: &Member) {
-        offered(member).iter().for_each(|provider| self.withdraw(member, &provider.id));
+        Self { registry: Opaque::new(registry), owners: Mutex::default(), routers: Mutex::default() }
     }
 
     /// The kind and public fields of every credential.
@@ -131,6 +121,23 @@ impl Extensions {
         Ok(())
     }
 
+    pub(super) fn withdraw_provider(&self, member: &Member, id: &str) {
+        let mut owners = self.providers.owners.lock();
+        if owners.get(id) == Some(&member.name) {
+            owners.remove(id);
+            drop(owners);
+            self.claim_key(member, id);
+            self.providers.registry.unregister(id);
+        }
+    }
+
+    /// Records whose provider a key was typed for, so that no other extension inherits the key with the id.
+    fn claim_key(&self, member: &Member, id: &str) {
+        if self.providers.registry.has_stored(id) && !self.providers.registry.knows(id) {
+            self.claim_login(member, id);
+        }
+    }
+
     /// Asks every provider that lists its own models, and says whether there is any.
     pub async fn refresh_models(&self) -> bool {
         let active = self.members().into_iter().filter(|member| member.standing() == Standing::Active);
@@ -185,7 +192,12 @@ impl Extensions {
         let id = &provider.id;
         // No permission was asked for a provider whose needs can't be told.
         let needs = self.providers.registry.needs(id, &provider.config);
-        needs.map_err(|error| Error(format!("Extension {}: {error}", member.name)))?;
+        let needs = needs.map_err(|error| Error(format!("Extension {}: {error}", member.name)))?;
+        if uses_a_codec(provider) || needs.changes_existing {
+            let policy = member.clearance.policy();
+            let mut origins = needs.origins.iter().filter_map(|origin| origin.parse().ok());
+            origins.try_for_each(|origin| policy.check_model_server(&origin)).map_err(Error::new)?;
+        }
         let mut owners = self.providers.owners.lock();
         if let Some(first) = owners.get(id).filter(|owner| **owner != member.name) {
             let second = &member.name;
@@ -208,6 +220,8 @@ impl Extensions {
         let registered = self.providers.registry.register(id, config, code);
         registered.map_err(|error| Error(format!("Extension {}: {error}", member.name)))?;
         owners.insert(id.clone(), member.name.clone());
+        drop(owners);
+        self.claim_key(member, id);
         Ok(())
     }
 

@@ -8,6 +8,7 @@ const WITHOUT_TEXT: &[&str] = &[
     "after_provider_response",
     "agent_settled",
     "agent_start",
+    "mcp_servers_change",
     "model_select",
     "resize",
     "session_info_changed",
@@ -40,7 +41,7 @@ fn redact_object(fields: JsonObject) -> JsonObject {
         let value = match key.as_str() {
             "type" | "role" | "kind" | "reason" | "stopReason" | "api" | "provider" | "model" | "usage"
             | "id" | "parentId" | "newLeafId" | "oldLeafId" | "firstKeptEntryId" | "toolCallId"
-            | "toolName" | "timestamp" => value,
+            | "parentToolCallId" | "toolName" | "timestamp" => value,
             "message"
             | "messages"
             | "toolResults"

@@ -11,6 +11,7 @@ use pi_sandbox::Gate;
 use super::{
     Extensions,
     consent::one_line,
+    mcp_servers,
     member::{Member, Standing},
     tools,
 };
@@ -26,8 +27,8 @@ impl Extensions {
                 member.clearance.obtain(&need.permission, &need.what).await.map_err(Error::new)?;
             }
         }
-        if let (Offer::Provider(provider), Standing::Active) = (&offer, member.standing()) {
-            self.register_provider(member, provider)?;
+        if member.standing() == Standing::Active {
+            self.install(member, &offer)?;
         }
         member.put_offer(offer.clone());
         self.offer_changed(&offer);
@@ -36,10 +37,31 @@ impl Extensions {
 
     pub(super) fn withdraw(&self, member: &Member, offer: &Offer) {
         member.remove_offer(offer);
-        if let Offer::Provider(provider) = offer {
-            self.providers.withdraw(member, &provider.id);
-        }
+        self.uninstall(member, offer);
         self.offer_changed(offer);
+    }
+
+    /// Takes out of force what an extension that is ending keeps outside the index.
+    pub(super) fn uninstall_all(&self, member: &Member) {
+        member.offers().iter().for_each(|offer| self.uninstall(member, offer));
+    }
+
+    fn install(&self, member: &Arc<Member>, offer: &Offer) -> Result<()> {
+        match offer {
+            Offer::Provider(provider) => self.register_provider(member, provider),
+            Offer::VirtualModel(model) => self.add_router(member, model),
+            Offer::McpServer(server) => self.add_mcp_server(member, server),
+            _ => Ok(()),
+        }
+    }
+
+    fn uninstall(&self, member: &Member, offer: &Offer) {
+        match offer {
+            Offer::Provider(provider) => self.withdraw_provider(member, &provider.id),
+            Offer::VirtualModel(model) => self.remove_router(member, &model.key),
+            Offer::McpServer(server) => self.remove_mcp_server(member, &server.name),
+            _ => {}
+        }
     }
 
     /// Brings into force an offer that was made before its extension was active, or says why it can't be.
@@ -53,10 +75,7 @@ impl Extensions {
                 return Ok(());
             }
         }
-        match offer {
-            Offer::Provider(provider) => self.register_provider(member, provider),
-            _ => Ok(()),
-        }
+        self.install(member, offer)
     }
 
     /// Whether `member` may save the setting `key`. An extension runs its `start` before its offers are checked.
@@ -90,6 +109,7 @@ fn check(member: &Member, offer: &Offer) -> Result<()> {
     let is_word = !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control());
     let verdict = match offer {
         Offer::Tool(tool) => tools::check(tool),
+        Offer::McpServer(server) => mcp_servers::check(server),
         Offer::Command(_) | Offer::Flag(_) | Offer::Shortcut(_) if !is_word => {
             Err("its name must be one word".into())
         }

@@ -20,6 +20,7 @@ use super::{
 };
 
 const RESPONSE_EVENT: &str = "after_provider_response";
+const STREAM_EVENT: &str = "provider_stream_event";
 
 struct Hooks {
     extensions: Arc<Extensions>,
@@ -32,9 +33,15 @@ impl Extensions {
     pub fn request_hooks(&self, call: &Call, model: &Arc<Model>) -> Option<Arc<dyn RequestHooks>> {
         let wanted = self.has_hook(Hook::BeforeProviderRequest)
             || self.has_hook(Hook::BeforeProviderHeaders)
-            || !self.index().subscribers(RESPONSE_EVENT).is_empty();
+            || [RESPONSE_EVENT, STREAM_EVENT].iter().any(|event| !self.index().subscribers(event).is_empty());
         wanted
             .then(|| Arc::new(Hooks { extensions: self.me(), call: call.clone(), model: model.clone() }) as _)
+    }
+
+    /// Lets extensions overrule pi on whether to keep the prompt cached.
+    pub async fn decide_warming(&self, mut decision: WarmingDecision) -> WarmingAction {
+        self.run_chain(&self.stage.lasting_call(), Hook::CacheWarmingDecision, &mut decision).await;
+        decision.action
     }
 }
 
@@ -90,6 +97,21 @@ impl RequestHooks for Hooks {
     async fn response(&self, status: u16, mut headers: IndexMap<String, String>) {
         headers.retain(|name, _| !name.eq_ignore_ascii_case("set-cookie"));
         self.extensions.announce(RESPONSE_EVENT, || json!({ "status": status, "headers": headers })).await;
+        // Frames can't wait for a question.
+        for member in self.extensions.index().subscribers(STREAM_EVENT) {
+            member.ask_for_text().await;
+        }
+    }
+
+    fn frame(&self, frame: &str) {
+        // Like the events of messages, these are the user's conversation's alone.
+        if self.call.agent.is_none() {
+            let Model { provider, api, id, .. } = &*self.model;
+            self.extensions.post(STREAM_EVENT, || {
+                let data = json::from_slice::<Value>(frame.as_bytes()).unwrap_or_else(|_| frame.into());
+                json!({ "provider": provider, "api": api, "model": id, "data": data })
+            });
+        }
     }
 }
 
@@ -125,6 +147,52 @@ impl Chain for Headers<'_> {
             self.headers.retain(|known, _| !known.eq_ignore_ascii_case(&name));
             self.headers.insert(name, value);
         }
+        Ok(Effect::Changed)
+    }
+}
+
+/// What to do about a cached prompt that is about to expire.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WarmingAction {
+    /// Renew it.
+    Warm,
+    /// Let it go.
+    Stop,
+}
+
+/// An action, with the estimates behind it.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WarmingDecision {
+    /// What is proposed.
+    pub action: WarmingAction,
+    /// Dollars for renewing it.
+    pub warm_cost: f64,
+    /// Dollars that the next request costs more without it.
+    pub miss_cost: f64,
+    /// The chance that a request comes in time.
+    pub continuation_probability: f64,
+}
+
+#[derive(Deserialize)]
+pub(super) struct WarmingAnswer {
+    action: Option<WarmingAction>,
+}
+
+impl Chain for WarmingDecision {
+    type Answer = WarmingAnswer;
+
+    fn event(&self) -> String {
+        json::to_string(self)
+    }
+
+    fn steers(&self, answer: &WarmingAnswer) -> Option<&'static str> {
+        answer.action.is_some_and(|action| action != self.action).then_some("decide whether the prompt stays cached")
+    }
+
+    fn take(&mut self, answer: WarmingAnswer) -> Result<Effect, String> {
+        self.action = answer.action.unwrap_or(self.action);
         Ok(Effect::Changed)
     }
 }

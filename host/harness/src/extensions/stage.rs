@@ -22,7 +22,7 @@ use pi_sandbox::Sandbox;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{Core, Options, dialogs::Dialogs};
+use super::{Core, Options, dialogs::Dialogs, mcp_servers::McpServers};
 use crate::opaque::Opaque;
 
 /// Past this many different problems, the rest are only logged.
@@ -34,6 +34,7 @@ pub(super) struct Stage {
     /// What the user allowed for this run alone, by source. It outlasts a reload.
     pub run_grants: Mutex<GrantsFile>,
     pub sandbox: Opaque<OnceLock<Arc<Sandbox>>>,
+    pub mcp_servers: McpServers,
     core: OnceLock<Weak<dyn Core>>,
     ui: OnceLock<Arc<dyn Ui>>,
     loaded_with: Mutex<LoadedWith>,
@@ -75,6 +76,7 @@ impl Stage {
             dialogs: Dialogs::default(),
             run_grants: Mutex::default(),
             sandbox: Opaque::new(OnceLock::new()),
+            mcp_servers: McpServers::default(),
             core: OnceLock::new(),
             ui: OnceLock::new(),
             loaded_with: Mutex::default(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pi_protocol::{
-    SourceInfo, Tool, ToolContext, ToolDefinition, ToolOutput,
+    JsonObject, SourceInfo, Tool, ToolContext, ToolDefinition, ToolOutput,
     extension::{Call, Fault, Progress, ToolOffer},
 };
 use serde_json::Value;
@@ -13,6 +13,7 @@ use super::{Extensions, member::Member};
 
 /// The longest tool name that every provider accepts.
 const MAX_NAME_BYTES: usize = 64;
+const SHOWN_OPTIONS: [&str; 4] = ["exposure", "namespace", "annotations", "outputSchema"];
 
 /// A tool that an extension offers. One with the name of a built-in tool replaces it.
 #[derive(Clone)]
@@ -23,6 +24,8 @@ pub struct OfferedTool {
     pub source_info: SourceInfo,
     /// Whether the model is offered it without anyone switching it on.
     pub default_active: bool,
+    /// What other extensions may learn of it, such as its `exposure`.
+    pub traits: JsonObject,
 }
 
 struct ExtensionTool {
@@ -46,6 +49,7 @@ impl Extensions {
             (exposure != "hidden").then(|| OfferedTool {
                 tool: Arc::new(ExtensionTool { member: member.clone(), definition, caller: caller.clone() }),
                 source_info: member.info.clone(),
+                traits: SHOWN_OPTIONS.iter().filter_map(|&key| Some((key.into(), options.extra.get(key)?.clone()))).collect(),
                 default_active: options.default_active.unwrap_or(true)
                     && matches!(exposure, "direct" | "model-only"),
             })

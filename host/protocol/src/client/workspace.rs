@@ -130,6 +130,9 @@ pub struct ToolInfo {
     pub spec: Arc<ToolSpec>,
     /// Whether the model is offered it.
     pub active: bool,
+    /// Its `exposure` and `promptGuidelines`, and any `namespace`, `annotations` and `outputSchema`.
+    #[serde(flatten)]
+    pub traits: crate::JsonObject,
     /// Where it came from.
     pub source_info: SourceInfo,
 }

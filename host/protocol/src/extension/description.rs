@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Hook;
-use crate::{JsonObject, ToolSpec};
+use crate::{JsonObject, Modality, ThinkingLevel, ToolSpec};
 
 /// What a component says about itself, before it has any capability.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,10 @@ pub enum Offer {
     Provider(ProviderOffer),
     /// A top-level settings key that it writes.
     Setting(String),
+    /// A model that stands for others. It is offered only at run time.
+    VirtualModel(VirtualModelOffer),
+    /// An MCP server, for another extension to connect. It is offered only at run time.
+    McpServer(McpServerOffer),
 }
 
 impl Offer {
@@ -72,6 +76,8 @@ impl Offer {
             Self::Renderer(Renderer { kind: RowKind::Entry, name }) => ("entry renderer", name),
             Self::Provider(provider) => ("provider", &provider.id),
             Self::Setting(key) => ("setting", key),
+            Self::VirtualModel(model) => ("virtual model", &model.key),
+            Self::McpServer(server) => ("MCP server", &server.name),
         }
     }
 }
@@ -188,4 +194,31 @@ pub struct ProviderOffer {
     pub lists_models: bool,
     /// Its name in `/login`, if it signs in by itself.
     pub sign_in: Option<String>,
+}
+
+/// A model that picks a real one for each request.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VirtualModelOffer {
+    /// `provider/id`. The provider has no slash.
+    pub key: String,
+    /// For people.
+    pub name: Option<String>,
+    /// The levels that can be chosen, which mean what the extension likes.
+    pub thinking_levels: Vec<ThinkingLevel>,
+    /// Holds until a real model has answered. 0 is unknown.
+    pub context_window: u64,
+    /// The same for the size of a reply.
+    pub max_tokens: u64,
+    /// What it takes, if not both text and images.
+    pub input: Option<Vec<Modality>>,
+}
+
+/// An MCP server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct McpServerOffer {
+    /// Its key in `mcpServers`.
+    pub name: String,
+    /// As an entry of `mcp.json`.
+    pub config: Value,
 }

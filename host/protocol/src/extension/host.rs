@@ -60,6 +60,15 @@ pub trait ExtensionHost: Send + Sync {
     /// Every model, with or without credentials.
     fn all_models(&self) -> Vec<Arc<Model>>;
 
+    /// The `classifier` or `image` models.
+    fn models_of_type(&self, kind: &str, only_available: bool) -> Vec<Model>;
+
+    /// Asks one of [`Self::models_of_type`], in the shapes that `agents.run-model` gives, and counts its cost.
+    async fn run_model(&self, request: Value, cancel: CancellationToken) -> Result<Value>;
+
+    /// Answers `session.preview`.
+    fn preview(&self, drafts: Vec<Value>) -> Result<Value>;
+
     /// Saves a top-level key that the extension offered as a setting. Null removes it.
     fn set_setting(&self, scope: SettingScope, key: &str, value: Value) -> Result<()>;
 
@@ -139,6 +148,8 @@ pub enum Query {
     Settings,
     /// `registry.skills`.
     Skills,
+    /// `registry.mcp-servers`. The harness leaves out those that the extension may not see.
+    McpServers,
     /// `ui.footer-data`.
     FooterData,
     /// `ui.themes`.

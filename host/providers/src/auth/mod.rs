@@ -72,6 +72,9 @@ impl Credentials {
     }
 
     pub fn is_ready(&self, provider: &Provider) -> bool {
+        if provider.is_virtual() {
+            return true;
+        }
         let (source, variables) = self.source(provider);
         let has_key = match source {
             Some(Source::Stored(key) | Source::Configured(key)) => Template(&key).is_complete(&variables),

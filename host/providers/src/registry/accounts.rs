@@ -42,7 +42,7 @@ impl Registry {
     pub fn accounts(&self) -> Vec<Account> {
         let credentials = &self.0.credentials;
         let with_flows = credentials.flows.providers();
-        let mut accounts = Vec::from_iter(self.providers().iter().map(|provider| {
+        let mut accounts = Vec::from_iter(self.providers().iter().filter(|it| !it.is_virtual()).map(|provider| {
             let has_own_login = provider.code().is_some_and(|code| code.login.is_some());
             let takes_key =
                 provider.builtin.map_or(!has_own_login, |builtin| !builtin.key_variables.is_empty())

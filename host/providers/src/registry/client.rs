@@ -104,7 +104,7 @@ impl Registry {
             request.model.clone(),
             std::mem::take(report),
             request.cancel.clone(),
-        ))
+        ).watched_by(request.hooks.clone()))
     }
 }
 

@@ -6,6 +6,7 @@ mod config;
 mod extensions;
 mod provider;
 mod select;
+mod virtual_models;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ struct Shared {
     options: Options,
     http: Http,
     providers: RwLock<IndexMap<String, Arc<Provider>>>,
+    virtual_models: RwLock<virtual_models::VirtualModels>,
     credentials: Credentials,
     prefixes: Prefixes,
 }
@@ -48,6 +50,7 @@ impl Registry {
             options,
             http,
             providers: RwLock::default(),
+            virtual_models: RwLock::default(),
             prefixes: Prefixes::default(),
         }));
         let diagnostics = registry.reload();
@@ -143,11 +146,14 @@ impl Registry {
     }
 
     fn provider(&self, id: &str) -> Option<Arc<Provider>> {
-        self.0.providers.read().get(id).cloned()
+        let real = self.0.providers.read().get(id).cloned();
+        self.0.virtual_models.read().lay_over(id, real)
     }
 
     fn providers(&self) -> Vec<Arc<Provider>> {
-        self.0.providers.read().values().cloned().collect()
+        let (real, added) = (self.0.providers.read().clone(), self.0.virtual_models.read());
+        let ids = real.keys().chain(added.providers().filter(|id| !real.contains_key(*id)));
+        ids.filter_map(|id| added.lay_over(id, real.get(id).cloned())).collect()
     }
 
     fn ready_providers(&self) -> impl Iterator<Item = Arc<Provider>> {

@@ -60,6 +60,17 @@ impl Provider {
         Ok(provider)
     }
 
+    /// Adds models that no layer defines, which hide any with their ids.
+    pub(super) fn with_models(mut self, models: IndexMap<String, Arc<Model>>) -> Self {
+        self.custom.extend(models);
+        self
+    }
+
+    /// Whether it exists only to list virtual models, and so needs no credential.
+    pub fn is_virtual(&self) -> bool {
+        self.builtin.is_none() && self.layers().next().is_none()
+    }
+
     /// `models.json`, then the extension, which wins.
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = &ProviderConfig> {
         self.user.as_deref().into_iter().chain(self.extension.as_deref().map(|extension| &extension.config))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use pi_protocol::{
-    AssistantMessage, CancellationToken, Failure, Model, Reply, StopReason, StreamEvent, json,
+    AssistantMessage, CancellationToken, Failure, Model, Reply, RequestHooks, StopReason, StreamEvent, json,
 };
 use serde::Deserialize;
 
@@ -47,6 +47,7 @@ pub(crate) struct Reading {
     assembler: Assembler,
     report: Report,
     cancel: CancellationToken,
+    hooks: Option<Arc<dyn RequestHooks>>,
 }
 
 impl Reading {
@@ -57,7 +58,12 @@ impl Reading {
         report: Report,
         cancel: CancellationToken,
     ) -> Self {
-        Self { frames, decoder, assembler: Assembler::new(model), report, cancel }
+        Self { frames, decoder, assembler: Assembler::new(model), report, cancel, hooks: None }
+    }
+
+    /// Shows each frame to `hooks`.
+    pub fn watched_by(self, hooks: Option<Arc<dyn RequestHooks>>) -> Self {
+        Self { hooks, ..self }
     }
 
     pub fn into_events(self) -> BoxStream<'static, StreamEvent> {
@@ -119,6 +125,9 @@ impl Reading {
         if frame.trim_ascii() == "[DONE]" {
             self.assembler.done = true;
             return Ok(());
+        }
+        if let Some(hooks) = &self.hooks {
+            hooks.frame(frame);
         }
         self.decoder.frame(frame, &mut self.assembler)
     }

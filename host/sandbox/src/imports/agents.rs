@@ -86,6 +86,15 @@ impl agents::Host for Imports {
 }
 
 impl<T> agents::HostWithStore<T> for WithStore {
+    async fn run_model(store: &Access<T>, call: Option<u64>, request: String) -> Result<String> {
+        let (context, request) = (context(store), parse(&request, "request")?);
+        let _turn = context.take_turn()?;
+        context.authorize_as(Wait::Outside, &Action::Agents("call a model")).await?;
+        let (call, _cancel) = subcall(&context, call);
+        let answer = context.waiting(Wait::Harness, context.host().run_model(request, call.cancel));
+        Ok(json::to_string(&answer.await?))
+    }
+
     async fn call_tool(
         store: &Access<T>,
         call: Option<u64>,
@@ -151,7 +160,7 @@ impl agents::HostReply for Imports {
 impl<T> agents::HostReplyWithStore<T> for WithStore {
     async fn next(store: &Access<T>, reply: Resource<Reply>) -> Option<String> {
         let (context, events) =
-            with(store, |imports| (imports.context.clone(), imports.get(&reply).events.clone()));
+            (context(store), with(store, |imports| imports.get(&reply).events.clone()));
         let event = async { events.lock().await.next().await };
         context.waiting(Wait::Harness, event).await.as_ref().map(json::to_string)
     }
@@ -187,7 +196,7 @@ impl agents::HostAgent for Imports {
 impl<T> agents::HostAgentWithStore<T> for WithStore {
     async fn prompt(store: &Access<T>, agent: Resource<Agent>, text: String) -> Result<String> {
         let (context, child) =
-            with(store, |imports| (imports.context.clone(), imports.get(&agent).child.clone()));
+            (context(store), with(store, |imports| imports.get(&agent).child.clone()));
         let _turn = context.take_turn()?;
         // The grant may have been taken back since the agent was made.
         context.authorize_as(Wait::Outside, &Action::Agents("prompt a child agent")).await?;
@@ -196,7 +205,7 @@ impl<T> agents::HostAgentWithStore<T> for WithStore {
 
     async fn next_event(store: &Access<T>, agent: Resource<Agent>) -> Option<String> {
         let (context, events) =
-            with(store, |imports| (imports.context.clone(), imports.get(&agent).events.clone()));
+            (context(store), with(store, |imports| imports.get(&agent).events.clone()));
         context.waiting(Wait::Harness, async { events.lock().await.recv().await }).await
     }
 }

@@ -9,7 +9,7 @@ use pi_protocol::{
 use serde::de::IgnoredAny;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Access, Error, Imports, Result, WithStore, context};
+use super::{Access, Error, Imports, Result, WithStore, with};
 use crate::{
     bindings::{bus, calls, clock, modules, types, work},
     convert, limits,
@@ -51,7 +51,8 @@ impl calls::Host for Imports {
 
 impl<T> calls::HostWithStore<T> for WithStore {
     async fn cancelled(store: &Access<T>, call: u64) -> bool {
-        context(store).calls.cancelled(call).await
+        // Listening for a cancellation is no wait that stops a hook's clock.
+        with(store, |imports| imports.context.clone()).calls.cancelled(call).await
     }
 }
 

@@ -34,12 +34,12 @@ use pi_protocol::extension::{Query, WorkItem};
 pub use process::{Child, can_confine};
 use tokio_util::task::AbortOnDropHandle;
 pub use views::View;
-use wasmtime::component::{Accessor, HasSelf, Resource, ResourceTable};
+use wasmtime::{AsContextMut, component::{Accessor, HasSelf, Resource, ResourceTable}};
 
 use crate::{
     bindings::{manifest, types},
     limits,
-    run::Context,
+    run::{Context, Waiter},
 };
 
 /// What the generated traits for `async func`s are implemented on.
@@ -99,8 +99,9 @@ impl Drop for Imports {
 impl types::Host for Imports {}
 impl manifest::Host for Imports {}
 
-fn context<T>(store: &Access<T>) -> Arc<Context> {
-    with(store, |imports| imports.context.clone())
+/// The context of an `async func` that may wait. Call it before the first `await`, while the guest's task is known.
+fn context<T>(store: &Access<T>) -> Waiter {
+    store.with(|mut access| Waiter::new(access.get().context.clone(), access.as_context_mut()))
 }
 
 fn with<T, R>(store: &Access<T>, run: impl FnOnce(&mut Imports) -> R) -> R {

@@ -24,6 +24,15 @@ impl models::Host for Imports {
         })
     }
 
+    async fn of_type(&mut self, kind: String, filter: Filter) -> String {
+        let host = self.context.host();
+        public_json(&match filter {
+            Filter::All => host.models_of_type(&kind, false),
+            Filter::Available => host.models_of_type(&kind, true),
+            Filter::Scoped => Vec::new(),
+        })
+    }
+
     async fn find(&mut self, provider: String, id: String) -> Option<String> {
         let models = self.context.host().all_models();
         models.iter().find(|model| model.provider == provider && model.id == id).map(public_json)

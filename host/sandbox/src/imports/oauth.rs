@@ -11,7 +11,7 @@ use tokio::{
 use url::Url;
 use wasmtime::component::Resource;
 
-use super::{Access, Error, Imports, Result, WithStore, http::parse_url, with};
+use super::{Access, Error, Imports, Result, WithStore, context, http::parse_url, with};
 use crate::{bindings::oauth, log::Kind, run::Wait};
 
 const HEAD_BYTES: u64 = 64 << 10;
@@ -59,9 +59,10 @@ impl oauth::HostCallback for Imports {
 
 impl<T> oauth::HostCallbackWithStore<T> for WithStore {
     async fn wait(store: &Access<T>, callback: Resource<Callback>) -> Result<String> {
-        let (context, listener, url) = with(store, |imports| {
+        let context = context(store);
+        let (listener, url) = with(store, |imports| {
             let Callback { listener, url } = imports.get(&callback);
-            (imports.context.clone(), listener.clone(), url.clone())
+            (listener.clone(), url.clone())
         });
         let asked = context.waiting(Wait::Outside, redirect(&listener, &url)).await;
         asked.map(String::from).map_err(|error| Error::system("wait for the browser", &error))

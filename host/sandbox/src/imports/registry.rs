@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use pi_policy::Action;
 use pi_protocol::{
     client::{CommandInfo, ToolInfo},
-    extension::{Offer, Query},
+    extension::{McpServerOffer, Offer, Query, VirtualModelOffer},
     json,
 };
 
@@ -37,17 +37,35 @@ impl Imports {
         self.offers.insert(key);
         Ok(())
     }
-}
 
-impl registry::Host for Imports {
-    async fn register(&mut self, offer: manifest::Offer) -> Result<()> {
-        let offer = convert::offer(offer)?;
+    async fn add_offer(&mut self, offer: Offer) -> Result<()> {
         self.context.pace(json::to_string(&offer).len()).await;
         if let Some(Err(problem)) = self.context.code.get().map(|code| code.check_offer(&offer)) {
             return Err(Error::invalid(format!("the extension {problem}")));
         }
         self.count_offer(&offer)?;
         Ok(self.context.waiting(Wait::Frozen, self.context.host().register(offer)).await?)
+    }
+
+    async fn remove_offer(&mut self, offer: Offer) {
+        self.context.pace(0).await;
+        let (kind, name) = offer.key();
+        self.offers.remove(&(kind, name.to_owned()));
+        self.context.host().withdraw(&offer);
+    }
+
+    async fn set_offer(&mut self, offer: Offer, is_wanted: bool) -> Result<()> {
+        if is_wanted {
+            return self.add_offer(offer).await;
+        }
+        self.remove_offer(offer).await;
+        Ok(())
+    }
+}
+
+impl registry::Host for Imports {
+    async fn register(&mut self, offer: manifest::Offer) -> Result<()> {
+        self.add_offer(convert::offer(offer)?).await
     }
 
     async fn withdraw(&mut self, mut offer: manifest::Offer) {
@@ -57,12 +75,31 @@ impl registry::Host for Imports {
             manifest::Offer::Provider(provider) => provider.config = "{}".to_owned(),
             _ => {}
         }
-        self.context.pace(0).await;
         if let Ok(offer) = convert::offer(offer) {
-            let (kind, name) = offer.key();
-            self.offers.remove(&(kind, name.to_owned()));
-            self.context.host().withdraw(&offer);
+            self.remove_offer(offer).await;
         }
+    }
+
+    async fn set_virtual_model(&mut self, provider: String, id: String, definition: Option<String>) -> Result<()> {
+        let (provider, id) = (convert::checked_name(provider, "a provider")?, convert::checked_name(id, "a model")?);
+        if provider.contains('/') {
+            return Err(Error::invalid("the name of a provider can't have a slash"));
+        }
+        let definition = convert::parse_optional(definition.map(convert::clip), "virtual model")?;
+        let is_wanted = definition.is_some();
+        let model = VirtualModelOffer { key: format!("{provider}/{id}"), ..definition.unwrap_or_default() };
+        self.set_offer(Offer::VirtualModel(model), is_wanted).await
+    }
+
+    async fn set_mcp_server(&mut self, name: String, config: Option<String>) -> Result<()> {
+        let name = convert::checked_name(name, "an MCP server")?;
+        let config = convert::parse_optional(config.map(convert::clip), "MCP server")?;
+        let is_wanted = config.is_some();
+        self.set_offer(Offer::McpServer(McpServerOffer { name, config: config.unwrap_or_default() }), is_wanted).await
+    }
+
+    async fn mcp_servers(&mut self) -> String {
+        self.query(Query::McpServers)
     }
 
     async fn all_tools(&mut self) -> String {

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
-/// A string under a key that ends in one of these is withheld.
-const SECRET_ENDINGS: &[&str] = &["key", "token", "secret", "password", "cookie", "authorization"];
+/// Text under a key that ends in one of these, or in its plural, is withheld.
+const SECRET_ENDINGS: &[&str] = &["key", "token", "secret", "password", "passphrase", "cookie", "authorization", "credential"];
 /// Whatever is under these keys is withheld.
 const SECRET_KEYS: &[&str] = &["headers", "env", "httpproxy"];
 
@@ -33,18 +33,37 @@ fn withhold(value: &mut Value) {
 }
 
 fn is_secret(key: &str, value: &Value) -> bool {
-    let key = key.to_ascii_lowercase();
-    SECRET_KEYS.contains(&&*key)
-        || value.is_string() && SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
+    SECRET_KEYS.contains(&&*key.to_ascii_lowercase()) || names_a_secret(key) && has_text(value)
 }
 
-/// Text that ends in a URL with a user name or password in it, such as a package source, without them.
+fn names_a_secret(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    SECRET_ENDINGS.iter().any(|ending| key.strip_suffix('s').unwrap_or(&key).ends_with(ending))
+}
+
+/// Counts of tokens are no secret.
+fn has_text(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().any(has_text),
+        Value::Array(items) => items.iter().any(has_text),
+        other => other.is_string(),
+    }
+}
+
+/// Text that ends in a URL with a login or a key in it, such as a package source, without those.
 fn without_login(text: &str) -> Option<String> {
-    let (prefix, address) = text.split_at(text.find("https://").or_else(|| text.find("http://"))?);
-    let mut url =
-        Url::parse(address).ok().filter(|url| !url.username().is_empty() || url.password().is_some())?;
+    let before_scheme = text[..text.find("://")?].trim_end_matches(|it: char| it.is_ascii_alphanumeric());
+    let mut url = Url::parse(&text[before_scheme.len()..]).ok()?;
+    let (secret, public): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(key, _)| names_a_secret(key));
+    if secret.is_empty() && url.username().is_empty() && url.password().is_none() {
+        return None;
+    }
     url.set_username("").and_then(|()| url.set_password(None)).ok()?;
-    Some(format!("{prefix}{url}"))
+    url.set_query(None);
+    if !public.is_empty() {
+        url.query_pairs_mut().extend_pairs(public);
+    }
+    Some(format!("{before_scheme}{url}"))
 }
 
 #[cfg(test)]
@@ -60,11 +79,13 @@ mod tests {
             "compaction": {"reserveTokens": 5},
             "search": {"apiKey": "k", "headers": {"a": "b"}, "url": "https://example.com/a"},
             "packages": ["git:https://ada:pw@example.com/kit"],
+            "store": {"apiKeys": {"a": "k"}, "at": ["postgres://ada:pw@db/main", "https://db/?api_key=k&page=2"]},
         });
         let public = json!({
             "compaction": {"reserveTokens": 5},
             "search": {"url": "https://example.com/a"},
             "packages": ["git:https://example.com/kit"],
+            "store": {"at": ["postgres://db/main", "https://db/?page=2"]},
         });
         assert_eq!(public_json(&settings), public.to_string());
     }

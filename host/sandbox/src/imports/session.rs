@@ -85,6 +85,11 @@ impl session::Host for Imports {
         Ok(json::to_string(&self.context.client()?.messages()))
     }
 
+    async fn preview(&mut self, entries: String) -> Result<String> {
+        self.context.authorize(&Action::Conversation("read the messages")).await?;
+        Ok(json::to_string(&self.context.host().preview(convert::parse(&entries, "entries")?)?))
+    }
+
     async fn system_prompt(&mut self) -> Result<String> {
         self.context.authorize(&Action::Conversation("read the system prompt")).await?;
         let (prompt, options) =

@@ -7,7 +7,7 @@ use pi_protocol::ui::{Key, Mode, UiUpdate, ViewInput, ViewPlace};
 use tokio::sync::{Mutex, mpsc};
 use wasmtime::component::Resource;
 
-use super::{Access, Error, Imports, Result, WithStore, with};
+use super::{Access, Error, Imports, Result, WithStore, context, with};
 use crate::{
     bindings::{
         types, ui,
@@ -111,7 +111,7 @@ impl views::HostView for Imports {
 impl<T> views::HostViewWithStore<T> for WithStore {
     async fn next(store: &Access<T>, view: Resource<View>) -> ViewEvent {
         let (context, events) =
-            with(store, |imports| (imports.context.clone(), imports.get(&view).events.clone()));
+            (context(store), with(store, |imports| imports.get(&view).events.clone()));
         let event = async { events.lock().await.recv().await };
         context.waiting(Wait::Outside, event).await.unwrap_or(ViewEvent::Closed)
     }

@@ -2,7 +2,6 @@
 
 use std::{
     fs::{self, File},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::OnceLock,
     time::Duration,
@@ -35,7 +34,7 @@ impl Cache {
                 let _ = pi_files::create_private_dir(&self.folder);
                 fs::metadata(&self.folder)
             });
-            folder.is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw() && it.mode() & 0o022 == 0)
+            folder.is_ok_and(|it| crate::platform::is_private(&it))
         };
         self.private.get_or_init(is_private).then(|| self.folder.join(name))
     }

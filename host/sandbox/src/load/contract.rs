@@ -28,6 +28,7 @@ impl Export {
     pub const COMMAND: &str = "commands.run";
     pub const SHORTCUT: &str = "commands.shortcut";
     pub const EVENT: &str = "events.on-event";
+    pub const REFRESH: &str = "providers.refresh";
     pub const RENDER: &str = "ui-hooks.render";
 
     pub fn of_hook(hook: Hook) -> &'static str {
@@ -44,6 +45,11 @@ impl Export {
             Hook::AgentBeforeSettle => "run-hooks.agent-before-settle",
             Hook::BeforeProviderRequest => "request-hooks.before-provider-request",
             Hook::BeforeProviderHeaders => "request-hooks.before-provider-headers",
+            Hook::Route => "model-hooks.route",
+            Hook::CacheWarmingDecision => "model-hooks.cache-warming-decision",
+            Hook::PrepareLoadout => "tool-hooks.prepare-loadout",
+            Hook::DirectCallError => "tool-hooks.direct-call-error",
+            Hook::BashOperations => "tool-hooks.bash-operations",
             Hook::ProjectTrust => "session-hooks.project-trust",
             Hook::ResourcesDiscover => "session-hooks.resources-discover",
             Hook::SessionBeforeSwitch => "session-hooks.session-before-switch",
@@ -65,7 +71,8 @@ impl Export {
             Offer::Event(_) => Some(Self::EVENT),
             Offer::Hook(hook) => Some(Self::of_hook(*hook)),
             Offer::Renderer(_) => Some(Self::RENDER),
-            Offer::Flag(_) | Offer::Provider(_) | Offer::Setting(_) => None,
+            Offer::VirtualModel(_) => Some(Self::of_hook(Hook::Route)),
+            Offer::Flag(_) | Offer::Provider(_) | Offer::Setting(_) | Offer::McpServer(_) => None,
         }
     }
 }

@@ -4,16 +4,15 @@ use std::{
     borrow::Cow,
     fs::{self, File, Metadata},
     io::Read,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use pi_protocol::bundle::BundledComponent;
 use sha2::{Digest, Sha256};
 
 use super::LoadError;
-use crate::limits;
+use crate::{limits, platform};
 
 /// A file's times are this coarse at most, so one that changed more recently could change again unnoticed.
 const CLOCK_GRAIN: Duration = Duration::from_millis(20);
@@ -87,15 +86,12 @@ fn check(file: &Metadata) -> Result<String, String> {
             limits::COMPONENT_BYTES >> 20
         ));
     }
-    let times =
-        [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(|time| format!("{time:x}"));
-    Ok(format!("{:x}-{:x}-{:x}-{}", file.dev(), file.ino(), file.len(), times.join("-")))
+    Ok(platform::stamp(file))
 }
 
 fn has_settled(file: &Metadata) -> bool {
-    let grain = if file.ctime_nsec() == 0 { COARSE_CLOCK_GRAIN } else { CLOCK_GRAIN };
-    let changed =
-        SystemTime::UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+    let (changed, is_fine) = platform::last_change(file);
+    let grain = if is_fine { CLOCK_GRAIN } else { COARSE_CLOCK_GRAIN };
     changed.elapsed().is_ok_and(|age| age > grain)
 }
 

@@ -1,6 +1,7 @@
 //! What the parts of one instance share: its calls, its limits, and the gate on its imports.
 
 use std::{
+    ops::Deref,
     sync::{
         Arc, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -16,9 +17,10 @@ use pi_protocol::{
     ui::UiUpdate,
 };
 use tokio::sync::{Semaphore, SemaphorePermit, mpsc::UnboundedSender};
+use wasmtime::StoreContextMut;
 
 use super::{
-    calls::Calls,
+    calls::{Calls, running_task},
     cpu::Cpu,
     job::Job,
     pace::{Merger, Rate, Slot},
@@ -135,7 +137,6 @@ impl Context {
         }
         let counted = Counted(&self.waits[wait as usize]);
         counted.0.fetch_add(1, Relaxed);
-        let _pending = self.calls.begin_wait();
         on.await
     }
 
@@ -191,5 +192,34 @@ impl Context {
     /// The running call that the guest names, or else a new one from the user's conversation.
     pub fn call_or_new(&self, id: Option<u64>) -> Call {
         id.and_then(|id| self.calls.get(id)).unwrap_or_else(|| Call::new(self.host().surroundings().cwd))
+    }
+}
+
+/// The context, for an import that may wait. While it lasts, the call that made the import is off the clock.
+pub(crate) struct Waiter {
+    context: Arc<Context>,
+    call: Option<u64>,
+}
+
+impl Waiter {
+    pub fn new<T>(context: Arc<Context>, store: StoreContextMut<'_, T>) -> Self {
+        let call = running_task(store).and_then(|task| context.calls.begin_wait(task));
+        Self { context, call }
+    }
+}
+
+impl Deref for Waiter {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        if let Some(call) = self.call {
+            self.calls.end_wait(call);
+        }
     }
 }

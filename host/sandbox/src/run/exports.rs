@@ -41,7 +41,7 @@ impl Extension for Sandboxed {
         arguments: &Value,
     ) -> Result<ToolOutput, Fault> {
         let params = |call| (call, name.to_owned(), id.to_owned(), json::to_string(arguments));
-        let kind = Kind::Tool(Box::new((name.to_owned(), arguments.clone())));
+        let kind = Kind::Tool(Arc::new((name.to_owned(), arguments.clone())));
         Ok(convert::tool_output(self.0.call(Export::EXECUTE, kind, call, params).await?)?)
     }
 
@@ -94,8 +94,9 @@ impl Extension for Sandboxed {
     }
 
     async fn hook(&self, call: Call, hook: Hook, event: &str) -> Result<Option<Value>, Fault> {
+        let kind = if hook == Hook::BashOperations { Kind::Work } else { Kind::Hook };
         let answer =
-            self.0.call(Export::of_hook(hook), Kind::Hook, call, |call| (call, event.to_owned())).await?;
+            self.0.call(Export::of_hook(hook), kind, call, |call| (call, event.to_owned())).await?;
         Ok(convert::parse_optional(answer, "answer")?)
     }
 
@@ -113,7 +114,7 @@ impl Extension for Sandboxed {
 
     async fn provider(&self, call: Call, provider: &str, request: ProviderRequest) -> Result<Value, Fault> {
         let alone = |call| (call, provider.to_owned());
-        let with = |text: String| |call| (call, provider.to_owned(), text);
+        let with = |text: String| move |call| (call, provider.to_owned(), text.clone());
         let answer: String = match request {
             ProviderRequest::Generate(request) => {
                 return self
@@ -133,7 +134,7 @@ impl Extension for Sandboxed {
                 self.0.call("providers.sign-in", Kind::Interactive, call, alone).await?
             }
             ProviderRequest::Refresh(credential) => {
-                self.0.call("providers.refresh", Kind::Hook, call, with(json::to_string(&credential))).await?
+                self.0.call(Export::REFRESH, Kind::Hook, call, with(json::to_string(&credential))).await?
             }
         };
         Ok(convert::parse(&answer, "answer")?)

@@ -13,11 +13,11 @@ use pi_protocol::{
     ui::UiUpdate,
 };
 use tokio::sync::mpsc::{self, UnboundedReceiver};
-use wasmtime::{Store, component::Accessor};
+use wasmtime::{AsContextMut, Store, component::{Accessor, GuestTaskId}};
 
 use super::{
     Context, State, Wait,
-    calls::{Kind, WATCH_INTERVAL},
+    calls::{Kind, Part, WATCH_INTERVAL, Waiting, running_task},
     crash,
     job::{Guest, Job},
     store,
@@ -53,6 +53,8 @@ pub(super) struct Instance {
     /// Callers that will pass on a crash. With none, the task reports it.
     pub listeners: AtomicUsize,
     outcome: OnceLock<Fault>,
+    /// The guest's task that trapped.
+    trapped: OnceLock<GuestTaskId>,
 }
 
 /// Why an instance ended.
@@ -72,6 +74,7 @@ impl Instance {
             stop: CancellationToken::new(),
             listeners: AtomicUsize::new(0),
             outcome: OnceLock::new(),
+            trapped: OnceLock::new(),
         });
         tokio::spawn(instance.clone().live(mailbox, plan));
         instance
@@ -85,6 +88,15 @@ impl Instance {
     pub async fn outcome(&self) -> Fault {
         self.context.ended.cancelled().await;
         self.outcome.get().cloned().unwrap_or_else(|| Fault::Crashed("its task was lost".to_owned()))
+    }
+
+    /// What a call had to do with a crash.
+    pub fn part_of(&self, call: u64) -> Part {
+        // One that could not start would do no better the next time.
+        if !self.context.started.load(Relaxed) {
+            return Part::Suspect;
+        }
+        self.context.calls.part_of(call, self.trapped.get().copied())
     }
 
     async fn live(self: Arc<Self>, mut mailbox: Mailbox, plan: Plan) {
@@ -105,7 +117,8 @@ impl Instance {
         *context.link.busy.lock() += context.cpu.total();
 
         let fault = self.outcome.get_or_init(|| conclude(context, end));
-        let unheard = self.listeners.load(Relaxed) == 0 && *fault != Fault::Cancelled;
+        let in_background = self.trapped.get().is_some_and(|&task| !context.calls.has_caller(task));
+        let unheard = (in_background || self.listeners.load(Relaxed) == 0) && *fault != Fault::Cancelled;
         drop(ended);
         if unheard {
             context.host().report(fault.clone());
@@ -126,7 +139,12 @@ impl Instance {
             };
             store.run_concurrent(serve).await?
         };
-        context.cpu.measure(&code.runtime.ticker, guest).await.unwrap_or_else(End::Trapped)
+        context.cpu.measure(&code.runtime.ticker, guest).await.unwrap_or_else(|trap| {
+            if let Some(task) = running_task(store.as_context_mut()) {
+                self.trapped.get_or_init(|| task);
+            }
+            End::Trapped(trap)
+        })
     }
 
     async fn serve(
@@ -164,10 +182,10 @@ async fn start(guest: Guest<'_>, replay: Vec<Replay>) -> wasmtime::Result<Result
     context.calls.begin(id);
 
     let data = context.link.setup.start_data.as_ref().map(json::to_string);
-    let started = guest.call::<_, ()>(Export::START, (data,)).await?;
+    let started = guest.call::<_, ()>(id, Export::START, (data,)).await?;
     for Replay { name, payload, .. } in replay.into_iter().filter(|_| started.is_ok()) {
         let event = (convert::call(id, &call), name, payload);
-        if let Err(fault) = guest.call::<_, ()>(Export::EVENT, event).await? {
+        if let Err(fault) = guest.call::<_, ()>(id, Export::EVENT, event).await? {
             context.host().report(fault);
         }
     }
@@ -182,9 +200,16 @@ async fn watch(context: &Context) -> Exceeded {
         context.calls.until_some().await;
         tokio::time::sleep(WATCH_INTERVAL).await;
         let is_compiling = context.code.get().is_none();
-        // Any hook may be held up by these, whichever call they belong to.
-        let excused = context.is_waiting(Wait::User) || context.is_waiting(Wait::Frozen);
-        if !is_compiling && let Err(exceeded) = context.calls.watch(excused) {
+        let waiting = if context.is_waiting(Wait::Frozen) {
+            Waiting::Frozen
+        } else if context.is_waiting(Wait::User) {
+            Waiting::User
+        } else if context.is_waiting_at_all() {
+            Waiting::Elsewhere
+        } else {
+            Waiting::Nothing
+        };
+        if !is_compiling && let Err(exceeded) = context.calls.watch(waiting) {
             return exceeded;
         }
     }

@@ -25,9 +25,10 @@ pub(super) struct Guest<'a> {
 }
 
 impl Guest<'_> {
-    /// Calls an export. The outer error is a trap, which ends the instance.
+    /// Calls an export for the call `id`. The outer error is a trap, which ends the instance.
     pub async fn call<P: Params, A: Answer>(
         self,
+        id: u64,
         export: &str,
         params: P,
     ) -> wasmtime::Result<Result<A, Fault>> {
@@ -37,10 +38,13 @@ impl Guest<'_> {
         let function = self
             .store
             .with(|store| self.instance.get_typed_func::<P, (Result<A, types::Error>,)>(store, index));
-        match function {
-            Ok(function) => Ok(function.call_concurrent(self.store, params).await?.0.map_err(Fault::from)),
-            Err(error) => Ok(Err(Fault::Error(format!("its {export} doesn't fit the contract: {error:#}")))),
-        }
+        let function = match function {
+            Ok(function) => function,
+            Err(error) => return Ok(Err(Fault::Error(format!("its {export} doesn't fit the contract: {error:#}")))),
+        };
+        let started = self.store.with(|store| function.start_call_concurrent(store, params))?;
+        self.context.calls.attach(id, started.task());
+        Ok(function.finish_call_concurrent(self.store, started).await?.0.map_err(Fault::from))
     }
 }
 
@@ -61,7 +65,7 @@ impl<P: Params, A: Answer> Job for Request<P, A> {
         let (Request { id, export, params, reply }, context) = (*self, guest.context);
         Box::pin(async move {
             let answer = if context.calls.begin(id) {
-                guest.call(export, params).await?
+                guest.call(id, export, params).await?
             } else {
                 Err(Fault::Cancelled)
             };

@@ -15,7 +15,7 @@ mod pace;
 mod store;
 mod supervisor;
 
-pub(crate) use context::{Context, Wait};
+pub(crate) use context::{Context, Wait, Waiter};
 pub(crate) use cpu::Ticker;
 pub(crate) use crash::explain;
 pub(crate) use exports::Sandboxed;

@@ -4,12 +4,12 @@ use std::sync::{Arc, OnceLock, atomic::Ordering::Relaxed};
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use pi_protocol::extension::{Call, Fault, Meter};
+use pi_protocol::extension::{Call, Fault, Hook, Meter, Offer};
 use tokio::sync::oneshot;
 
 use super::{
     Wait,
-    calls::Kind,
+    calls::{Kind, Part},
     instance::{Instance, Plan, Replay, START_EVENTS},
     job::{Answer, Params},
 };
@@ -75,14 +75,44 @@ impl Supervisor {
     }
 
     /// Calls an export and waits for its answer. Dropping the future cancels the call.
+    ///
+    /// If other code crashes the instance meanwhile, the call is made once more in the next, where that is safe.
     pub async fn call<P: Params, A: Answer>(
         &self,
         export: &'static str,
         kind: Kind,
         call: Call,
-        params: impl FnOnce(types::Call) -> P,
+        params: impl Fn(types::Call) -> P,
     ) -> Result<A, Fault> {
-        call_on(&*self.free_instance()?, export, kind, call, params).await
+        let instance = self.free_instance()?;
+        let (fault, part) = match call_on(&instance, export, kind.clone(), call.clone(), &params).await {
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
+        };
+        match part {
+            Part::Suspect => Err(fault),
+            _ if call.cancel.is_cancelled() => Err(Fault::Cancelled),
+            Part::Bystander if !self.is_safe_to_repeat(export, &kind) => Err(Fault::Crashed(format!(
+                "other work in the extension failed while this call ran, so it may be partly done. There, {fault}"
+            ))),
+            Part::Bystander | Part::Queued => {
+                call_on(&*self.free_instance()?, export, kind, call, &params).await.map_err(|(fault, _)| fault)
+            }
+        }
+    }
+
+    /// Hooks are questions, but for two that act. A tool has to say so itself.
+    fn is_safe_to_repeat(&self, export: &str, kind: &Kind) -> bool {
+        let says_so = |offer: &Offer, name: &str| match offer {
+            Offer::Tool(tool) if tool.spec.name == name => (tool.options.extra.get("annotations"))
+                .is_some_and(|hints| hints["readOnlyHint"] == true || hints["idempotentHint"] == true),
+            _ => false,
+        };
+        match kind {
+            Kind::Hook => ![Export::of_hook(Hook::UserBash), Export::REFRESH].contains(&export),
+            Kind::Tool(tool) => self.link.setup.host.offers().iter().any(|offer| says_so(offer, &tool.0)),
+            Kind::Posted | Kind::Interactive | Kind::Work => false,
+        }
     }
 
     pub async fn event(&self, call: Call, name: &str, payload: &str) -> Result<(), Fault> {
@@ -96,7 +126,7 @@ impl Supervisor {
             Ok(())
         } else {
             let params = |call| (call, name.to_owned(), payload.to_owned());
-            call_on(&instance, Export::EVENT, Kind::Hook, call, params).await
+            call_on(&instance, Export::EVENT, Kind::Hook, call, params).await.map_err(|(fault, _)| fault)
         };
         // An event that crashed this instance would crash every later one too.
         if !matches!(handled, Err(Fault::Crashed(_))) {
@@ -162,7 +192,8 @@ async fn call_on<P: Params, A: Answer>(
     kind: Kind,
     call: Call,
     params: impl FnOnce(types::Call) -> P,
-) -> Result<A, Fault> {
+) -> Result<A, (Fault, Part)> {
+    let own = |fault| (fault, Part::Suspect);
     let (cancel, is_work) = (call.cancel.child_token(), kind.is_work());
     let (reply, answer) = oneshot::channel();
     let _listening = Listening::to(instance);
@@ -172,7 +203,7 @@ async fn call_on<P: Params, A: Answer>(
         Call { cancel: cancel.clone(), ..call },
         params,
         Some(reply),
-    )?;
+    ).map_err(own)?;
 
     let given_up = async {
         cancel.cancelled().await;
@@ -184,9 +215,13 @@ async fn call_on<P: Params, A: Answer>(
     let if_dropped = cancel.clone().drop_guard();
     let answer = tokio::select! {
         biased;
-        Ok(answer) = answer => answer,
-        fault = instance.outcome() => Err(fault),
-        () = given_up => Err(Fault::Cancelled),
+        Ok(answer) = answer => answer.map_err(own),
+        fault = instance.outcome() => Err(match fault {
+            Fault::Crashed(_) => (fault, instance.part_of(id)),
+            other => own(other),
+        }),
+        Some(exceeded) = instance.context.calls.given_up_on(id) => Err(own(Fault::Crashed(exceeded.to_string()))),
+        () = given_up => Err(own(Fault::Cancelled)),
     };
     if_dropped.disarm();
     answer

@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 use crate::call::ChildAgent;
 use crate::env::{Info, Mode};
 use crate::model::{Login, Model, ThinkingLevel};
-use crate::registry::Skill;
+use crate::registry::{McpServer, Skill};
 use crate::session::{ContextUsage, Stats};
 use crate::{Entry, Message, ToolOutput, http, process, ui, view, work};
 
@@ -90,6 +90,8 @@ pub struct Scene {
     pub logins: Vec<Login>,
     /// The loaded skills.
     pub skills: Vec<Skill>,
+    /// The MCP servers that extensions have added.
+    pub mcp_servers: Vec<McpServer>,
     /// The session, as one branch.
     pub entries: Vec<Entry>,
     /// How full the context is.

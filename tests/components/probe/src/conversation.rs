@@ -17,6 +17,7 @@ pub async fn read(step: &Step) -> Result<Value> {
         "session.branch" => json!(session::branch()?),
         "session.entries" => json!(session::entries()?),
         "session.entry" => json!(session::entry(first)?),
+        "session.preview" => json!(session::preview(&step.get::<Vec<_>>(1)?)?),
         "session.messages" => session::messages()?.iter().map(Message::text).collect(),
         "session.system-prompt" => json!(session::system_prompt()?.text),
         "session.append" => json!(session::append("probe", step.get::<Value>(1)?)?),

@@ -19,6 +19,8 @@ pub struct Plan {
     events: BTreeMap<String, Step>,
     hooks: BTreeMap<String, Step>,
     tools: BTreeMap<String, Step>,
+    /// Further options of those tools.
+    options: BTreeMap<String, BTreeMap<String, Value>>,
     /// Pairs of a kind of row and a name.
     renderers: Vec<(String, String)>,
     /// Providers that are only configuration.
@@ -43,7 +45,12 @@ pub fn register(plan: Plan) -> Result<()> {
     registry::add(|pi| {
         plan.events.into_iter().for_each(|(name, step)| add_event(pi, &name, step));
         plan.hooks.into_iter().for_each(|(name, step)| add_hook(pi, &name, step));
-        plan.tools.into_iter().for_each(|(name, step)| add_tool(pi, &name, step));
+        for (name, step) in plan.tools {
+            let tool = add_tool(pi, &name, step);
+            for (key, value) in plan.options.get(&name).into_iter().flatten() {
+                tool.option(key, value);
+            }
+        }
         plan.renderers.iter().for_each(|(kind, name)| add_renderer(pi, kind, name));
         for (id, config) in plan.providers {
             pi.provider(&id, config);
@@ -78,7 +85,7 @@ fn add_event(pi: &mut Extension, name: &str, step: Step) {
         SessionStart SessionInfoChanged SessionCompact SessionCompactFailed SessionTree SessionShutdown AgentStart
         TurnStart TurnEnd AgentEnd AgentSettled MessageStart MessageUpdate MessageEnd ToolExecutionStart
         ToolExecutionUpdate ToolExecutionEnd ModelSelect ThinkingLevelSelect AfterProviderResponse UiPromptStart
-        UiPromptEnd Resize ThemeChange WorkChange
+        UiPromptEnd Resize ThemeChange WorkChange ProviderStreamEvent McpServersChange
     );
 }
 
@@ -101,6 +108,7 @@ fn add_hook(pi: &mut Extension, name: &str, step: Step) {
         Input BeforeAgentStart Context ContextWithSystem MessageEnd TurnEnd AgentBeforeSettle UserBash
         BeforeProviderRequest BeforeProviderHeaders ProjectTrust ResourcesDiscover SessionBeforeSwitch
         SessionBeforeFork SessionBeforeCompact SessionBeforeTree Markdown Autocomplete TerminalInput
+        Route CacheWarmingDecision PrepareLoadout DirectCallError BashOperations
     );
 }
 
@@ -126,7 +134,7 @@ async fn judge(call: ToolCall, step: &Step) -> Result<Verdict> {
 }
 
 /// A tool that takes `command` as shell text, and accepts `cmd` for it.
-fn add_tool(pi: &mut Extension, name: &str, step: Step) {
+fn add_tool<'a>(pi: &'a mut Extension, name: &str, step: Step) -> &'a mut pi_sdk::Tool {
     let run = async move |arguments: Value| Ok(format!("{arguments} gave {}", step.run().await?));
     pi.tool(name, run)
         .description("A tool from the plan")
@@ -138,7 +146,7 @@ fn add_tool(pi: &mut Extension, name: &str, step: Step) {
         .shell_argument("command")
         .prepare_arguments(|arguments| {
             Ok(arguments.get("cmd").map_or(arguments.clone(), |it| json!({"command": it})))
-        });
+        })
 }
 
 fn add_renderer(pi: &mut Extension, kind: &str, name: &str) {

@@ -95,6 +95,12 @@ async fn flow(step: &Step) -> Result<Value> {
         }
         "meet" => json!(meet(step.get(1)?).await),
         "update" => json!(call::update(step.text(1))),
+        "print" => json!(call::print(step.text(1))),
+        "forever" => loop {
+            step.get::<Step>(1)?.run().await?;
+        },
+        "if" if step.get::<Step>(1)?.run().await? == step.get::<Value>(2)? => step.get::<Step>(3)?.run().await?,
+        "if" => step.get::<Step>(4)?.run().await?,
         "cancelled" => {
             call::cancelled().await;
             json!(call::is_cancelled())
@@ -147,6 +153,11 @@ fn basics(step: &Step) -> Result<Value> {
         }),
         "registry.add" => json!(plan::register(step.get(1)?)?),
         "registry.remove-tool" => json!(registry::remove_tool(name)),
+        "registry.add-model" => json!(registry::add_virtual_model(name, step.text(2), &step.get(3)?)?),
+        "registry.remove-model" => json!(registry::remove_virtual_model(name, step.text(2))?),
+        "registry.add-server" => json!(registry::add_mcp_server(name, &step.get(2)?)?),
+        "registry.remove-server" => json!(registry::remove_mcp_server(name)?),
+        "registry.servers" => json!(registry::mcp_servers()),
         "registry.tools" => json!(registry::tools()),
         "registry.active" => json!(registry::active_tools()),
         "registry.set-active" => json!(registry::set_active_tools(&step.get::<Vec<_>>(1)?)?),

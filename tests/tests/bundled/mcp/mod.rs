@@ -1,5 +1,6 @@
 //! `mcp-adapter` and `pi mcp`.
 
+mod added;
 mod cli;
 mod configuration;
 mod local;

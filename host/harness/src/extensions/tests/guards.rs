@@ -118,7 +118,7 @@ async fn no_call_slips_through_before_the_guards_are_loaded() {
     assert!(text_of(&late.content).contains("withheld"));
     let (request, cancel) =
         (BashRequest { command: "ls".into(), ..BashRequest::default() }, CancellationToken::new());
-    let mut typed = Box::pin(rig.extensions.user_bash(&request, &cancel));
+    let mut typed = Box::pin(rig.extensions.user_bash(&request, &cancel, |_| {}));
     assert!(futures::poll!(&mut typed).is_pending());
     rig.start(&[]).await.unwrap();
     assert!(typed.await.is_ok() && bash(&rig, "ls").await.is_ok());
@@ -139,7 +139,7 @@ async fn the_users_own_commands_meet_the_guards() {
     let guard =
         Fake::new("guard", &["conversation"]).guarding(|call| Ok(Verdict::Block(call.from_user.to_string())));
     let request = BashRequest { command: "ls".into(), ..BashRequest::default() };
-    let outcome = Rig::with(&[&guard]).await.extensions.user_bash(&request, &CancellationToken::new()).await;
+    let outcome = Rig::with(&[&guard]).await.extensions.user_bash(&request, &CancellationToken::new(), |_| {}).await;
     assert_eq!(outcome.unwrap_err().reason, "true");
 }
 

@@ -3,11 +3,11 @@
 mod client;
 mod exchange;
 
-use std::{net::Ipv4Addr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 pub use client::HttpBuilder;
 pub(crate) use client::HttpClients;
-use pi_policy::{Action, Cause, Refusal};
+use pi_policy::Action;
 use pi_protocol::CancellationToken;
 use tokio::sync::Mutex;
 use url::{Host, Url};
@@ -44,20 +44,11 @@ pub(super) fn parse_url(text: &str) -> Result<Url> {
     }
 }
 
-/// Judges a server that one of pi's own clients will talk to for the extension. Such a client doesn't check
-/// addresses, so the grant has to be one that reaches any: one that names the host.
+/// Judges a server that one of pi's own clients will talk to for the extension.
 pub(super) async fn authorize_server(context: &Context, url: &str) -> Result<()> {
     let url = parse_url(url)?;
     context.authorize(&Action::Net(&url)).await?;
-    let policy = context.policy();
-    match policy.check(&Action::Connect(&url, Ipv4Addr::LOCALHOST.into())) {
-        Err(refusal) if policy.allows(&Action::Net(&url)) => {
-            let action = format!("call a model at {} under a wildcard", url.origin().ascii_serialization());
-            Err(context.refuse(&Refusal { action, cause: Cause::NotGranted, ..refusal }))
-        }
-        // Either a grant names the host, or the user has just allowed it by name.
-        _ => Ok(()),
-    }
+    context.policy().check_model_server(&url).map_err(|refusal| context.refuse(&refusal))
 }
 
 fn timed_out(url: &Url, after: Duration) -> Error {
@@ -125,7 +116,7 @@ impl http::HostResponse for Imports {
 impl<T> http::HostResponseWithStore<T> for WithStore {
     async fn read(store: &Access<T>, response: Resource<Response>) -> Result<Option<Vec<u8>>> {
         let (context, body) =
-            with(store, |imports| (imports.context.clone(), imports.get(&response).body.clone()));
+            (context(store), with(store, |imports| imports.get(&response).body.clone()));
         let chunk = tokio::time::timeout(body.timeout, async { body.stream.lock().await.chunk().await });
         let chunk = context.waiting(Wait::Outside, body.cancel.run_until_cancelled(chunk)).await;
         let chunk = chunk.ok_or_else(Error::cancelled)?.map_err(|_| timed_out(&body.url, body.timeout))?;

@@ -1,4 +1,4 @@
-//! Confines a program to system folders and the extension's file grants, with Landlock.
+//! Confines a program to system folders and the extension's file grants, with Landlock and seccomp.
 
 use std::{io, path::Path};
 
@@ -40,7 +40,7 @@ mod system {
     use pi_policy::Policy;
     use rustix::fs::OFlags;
 
-    use crate::imports::{Place, process::reach::opened_trees};
+    use crate::imports::{Place, process::{reach::opened_trees, syscalls::{self, Sockets}}};
 
     /// Everything up to this version is used where the kernel has it.
     const NEWEST: ABI = ABI::V10;
@@ -68,15 +68,20 @@ mod system {
     const WRITABLE: &[&str] = &["/dev/null", "/dev/zero"];
 
     pub fn is_supported() -> bool {
+        can_handle(AccessFs::from_all(OLDEST)) && syscalls::architecture().is_ok()
+    }
+
+    fn can_handle(access: BitFlags<AccessFs>) -> bool {
         let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-        strict.handle_access(AccessFs::from_all(OLDEST)).and_then(Ruleset::create).is_ok()
+        strict.handle_access(access).and_then(Ruleset::create).is_ok()
     }
 
     pub fn restrict_this_thread(policy: &Policy, program: &Path) -> io::Result<()> {
-        match restrict(policy, program).map_err(io::Error::other)? {
-            RulesetStatus::NotEnforced => Err(io::Error::other("it could not be confined")),
-            RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced => Ok(()),
+        if restrict(policy, program).map_err(io::Error::other)? == RulesetStatus::NotEnforced {
+            return Err(io::Error::other("it could not be confined"));
         }
+        let sockets = Sockets { network: policy.programs_get_network(), unix: can_handle(AccessFs::ResolveUnix.into()) };
+        syscalls::restrict_this_thread(sockets).map_err(io::Error::other)
     }
 
     fn restrict(policy: &Policy, program: &Path) -> Result<RulesetStatus, RulesetError> {

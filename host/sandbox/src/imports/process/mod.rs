@@ -4,6 +4,8 @@ mod confine;
 mod launch;
 #[cfg(target_os = "linux")]
 mod reach;
+#[cfg(target_os = "linux")]
+mod syscalls;
 mod tree;
 
 use std::{sync::Arc, time::Duration};
@@ -14,14 +16,14 @@ use rustix::process::Signal;
 use wasmtime::component::Resource;
 
 use self::tree::Tree;
-use super::{Access, Error, Imports, Result, WithStore, with};
+use super::{Access, Error, Imports, Result, WithStore, context, with};
 use crate::{
     bindings::{
         process::{self, Command, Exit, Outcome, Output, Owner},
         types::ErrorKind,
     },
     limits,
-    run::{Context, Wait},
+    run::{Context, Wait, Waiter},
 };
 
 /// A process that the guest holds. Dropping it kills the process and its descendants.
@@ -139,7 +141,7 @@ impl process::Host for Imports {
 
 impl<T> process::HostWithStore<T> for WithStore {
     async fn run(store: &Access<T>, command: Command, input: Vec<u8>) -> Result<Outcome> {
-        let (context, trees) = with(store, |imports| (imports.context.clone(), imports.processes.0.clone()));
+        let (context, trees) = (context(store), with(store, |imports| imports.processes.0.clone()));
         run(&context, &trees, Wait::Outside, command, input).await
     }
 }
@@ -175,8 +177,8 @@ impl process::HostChild for Imports {
     }
 }
 
-fn held<T>(store: &Access<T>, child: &Resource<Child>) -> (Arc<Context>, Arc<Tree>) {
-    with(store, |imports| (imports.context.clone(), imports.get(child).tree()))
+fn held<T>(store: &Access<T>, child: &Resource<Child>) -> (Waiter, Arc<Tree>) {
+    (context(store), with(store, |imports| imports.get(child).tree()))
 }
 
 impl<T> process::HostChildWithStore<T> for WithStore {

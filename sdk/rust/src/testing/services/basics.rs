@@ -32,7 +32,7 @@ pub mod registry {
     use wit::manifest::Offer;
 
     use super::*;
-    use crate::registry::{CommandInfo, ToolInfo};
+    use crate::registry::{CommandInfo, McpServer, ToolInfo};
     use crate::testing::offers;
 
     /// The fake host reads the offers from the extension whenever it needs them.
@@ -41,6 +41,22 @@ pub mod registry {
     }
 
     pub fn withdraw(_: &Offer) {}
+
+    pub fn set_virtual_model(provider: &str, id: &str, definition: Option<&str>) -> Outcome {
+        done(format!("set-virtual-model {provider} {id} {}", definition.unwrap_or("none")))
+    }
+
+    pub fn set_mcp_server(name: &str, config: Option<&str>) -> Outcome {
+        let servers = &mut scene().mcp_servers;
+        servers.retain(|server| server.name != name);
+        let added = |config| McpServer { name: name.into(), config: promised(config), ..McpServer::default() };
+        servers.extend(config.map(added));
+        Ok(())
+    }
+
+    pub fn mcp_servers() -> String {
+        encode(&scene().mcp_servers)
+    }
 
     fn tools() -> impl Iterator<Item = ToolInfo> {
         offers().into_iter().filter_map(|offer| {

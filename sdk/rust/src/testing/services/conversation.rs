@@ -42,6 +42,14 @@ pub mod session {
         Ok(encode(&scene().entries.iter().flat_map(|entry| &entry.message).collect::<Vec<_>>()))
     }
 
+    /// Only messages count here.
+    pub fn preview(entries: &str) -> Outcome<String> {
+        let all = [scene().entries.clone(), promised(entries)].concat();
+        let messages: Vec<_> = all.iter().flat_map(|entry| &entry.message).collect();
+        let can_continue = messages.last().is_some_and(|last| last.role != Role::Assistant);
+        Ok(json!({"contextMessages": messages, "llmMessages": messages, "canContinue": can_continue}).to_string())
+    }
+
     pub fn system_prompt() -> Outcome<String> {
         Ok("{}".to_owned())
     }
@@ -121,6 +129,11 @@ pub mod models {
         encode(&scene().models)
     }
 
+    pub fn of_type(kind: &str, _: wit::models::Filter) -> String {
+        let is_of_kind = |model: &&crate::model::Model| model.rest.get("type").is_some_and(|it| it == kind);
+        encode(&scene().models.iter().filter(is_of_kind).collect::<Vec<_>>())
+    }
+
     pub fn find(provider: &str, id: &str) -> Option<String> {
         scene().models.iter().find(|model| model.provider == provider && model.id == id).map(encode)
     }
@@ -184,6 +197,12 @@ pub mod agents {
         let request: crate::model::Request = promised(request);
         let prompt = request.context.messages.last().map(Message::text).unwrap_or_default();
         Ok(Reply(Cell::new(Some(reply_to(&prompt)?))))
+    }
+
+    /// The stub for prompts is given the request, and answers with the result, both as JSON.
+    pub async fn run_model(_: Option<u64>, request: String) -> Outcome<String> {
+        let answer = stub(scene().stubs.prompt.clone(), "on_prompt")?;
+        Ok(answer(&request)?)
     }
 
     pub async fn call_tool(_: Option<u64>, name: String, arguments: String) -> Outcome<ToolOutput> {
