@@ -45,8 +45,14 @@ fn setup(pi: &mut Extension) {
     pi.require("conversation", "To read the handoff, and the messages to summarise");
     pi.require("steer", "To ask for a handoff, supply it as the summary and resume the work");
     pi.require("agents", "To have a summary written when there is no handoff");
-    pi.hook(after_turn);
     pi.hook(supply_summary);
+    // A run with no UI and no tool call is over after one turn, and needs no handoff.
+    pi.on(async |_: event::UiStart| watch_turns());
+    pi.on(async |_: event::ToolExecutionStart| watch_turns());
+}
+
+fn watch_turns() -> Result<()> {
+    register_once(|pi| pi.hook(after_turn))
 }
 
 fn enter(phase: Phase) {

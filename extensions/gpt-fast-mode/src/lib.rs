@@ -42,9 +42,9 @@ fn setup(pi: &mut Extension) {
     pi.require("write:$AGENT/gpt-fast-mode.json", "To remember whether fast mode is on");
     pi.require("read:$AGENT/keybindings.json", "To find the key that you chose");
     pi.command("fast", DESCRIPTION, async |_| toggle().await);
-    pi.hook(async |request: hook::BeforeProviderRequest| {
-        Ok(tier_in_force(&request.model)?.map(|tier| hook::BodyChange::set("service_tier", tier)))
-    });
+    for provider in offerings().keys() {
+        pi.on_provider_request(provider, async || register_once(|pi| pi.hook(set_tier)));
+    }
     pi.on(async |_: event::UiStart| {
         let keys = keys()?;
         register_once(move |pi| {
@@ -73,13 +73,20 @@ fn is_enabled() -> Result<bool> {
     Ok(config::read::<Config>(config_path())?.unwrap_or_default().enabled)
 }
 
-fn tier_of(model: &model::Model) -> Result<Option<String>> {
-    let mut offerings: BTreeMap<String, Offering> = pi_sdk::serde_json::from_str(include_str!("tiers.json"))?;
-    Ok(offerings.remove(&model.provider).filter(|it| it.models.contains(&model.id)).map(|it| it.tier))
+fn offerings() -> BTreeMap<String, Offering> {
+    pi_sdk::serde_json::from_str(include_str!("tiers.json")).expect("a valid table")
+}
+
+fn tier_of(model: &model::Model) -> Option<String> {
+    offerings().remove(&model.provider).filter(|it| it.models.contains(&model.id)).map(|it| it.tier)
+}
+
+async fn set_tier(request: hook::BeforeProviderRequest) -> Result<Option<hook::BodyChange>> {
+    Ok(tier_in_force(&request.model)?.map(|tier| hook::BodyChange::set("service_tier", tier)))
 }
 
 fn tier_in_force(model: &model::Model) -> Result<Option<String>> {
-    Ok(match tier_of(model)? {
+    Ok(match tier_of(model) {
         Some(tier) if is_enabled()? => Some(tier),
         _ => None,
     })
@@ -89,7 +96,7 @@ async fn toggle() -> Result<()> {
     let enabled = !is_enabled()?;
     config::set(config_path(), &["enabled"], enabled).await?;
     let model = model::current().unwrap_or_default();
-    match (enabled, tier_of(&model)?) {
+    match (enabled, tier_of(&model)) {
         (false, _) => ui::notify("Fast mode is off."),
         (true, Some(tier)) => ui::notify(format!("Fast mode is on: requests ask for the {tier} tier.")),
         (true, None) => ui::warn(format!("Fast mode is on, but {} has no fast tier.", model.full_id())),

@@ -28,6 +28,9 @@ pub trait Host: Send + Sync {
     /// Reports progress. The loop waits, so events arrive in order.
     async fn emit(&self, event: Event);
 
+    /// Reports a `message_update`. Nothing waits for those, and there are many.
+    fn stream(&self, update: &Event);
+
     /// Adds a finished message to the history, and returns it as it was stored.
     async fn record(&self, message: Arc<Message>) -> Arc<Message>;
 

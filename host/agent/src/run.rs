@@ -144,9 +144,7 @@ impl Run<'_> {
                     started = true;
                     host.emit(Event::MessageStart { message: Arc::new(Message::Assistant(*partial)) }).await;
                 }
-                Some(StreamEvent::Delta(delta, usage)) => {
-                    host.emit(Event::MessageUpdate { usage, delta }).await
-                }
+                Some(StreamEvent::Delta(delta, usage)) => host.stream(&Event::MessageUpdate { usage, delta }),
                 Some(StreamEvent::End(reply)) => break host.retry_policy().refuse_long_wait(*reply),
                 None => {
                     break Reply::failed(

@@ -43,6 +43,8 @@ struct Fake {
 impl Host for Fake {
     async fn emit(&self, _event: Event) {}
 
+    fn stream(&self, _update: &Event) {}
+
     async fn record(&self, message: Arc<Message>) -> Arc<Message> {
         self.history.lock().push(match &*message {
             Message::Assistant(reply) => format!("model:{:?}", reply.stop_reason),

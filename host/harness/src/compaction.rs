@@ -3,8 +3,8 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use pi_protocol::{
-    CancellationToken, Compaction, CompactionReason, CompactionResult, Diagnostic, EntryBody, Event,
-    Model, SummarySource,
+    CancellationToken, Compaction, CompactionReason, CompactionResult, Diagnostic, EntryBody, Event, Model,
+    SummarySource,
     client::{Error, Prompting, Result, Sessions},
     extension::Hook,
 };
@@ -48,7 +48,12 @@ impl Conversation {
         self.compact_within(self.budget(), reason, cancel).await
     }
 
-    async fn compact_within(&self, usual: Budget, reason: CompactionReason, cancel: &CancellationToken) -> bool {
+    async fn compact_within(
+        &self,
+        usual: Budget,
+        reason: CompactionReason,
+        cancel: &CancellationToken,
+    ) -> bool {
         if cancel.is_cancelled() || self.failed_compactions.load(Ordering::Relaxed) >= MAX_FAILURES {
             return false;
         }

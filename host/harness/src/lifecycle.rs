@@ -230,6 +230,7 @@ impl Conversation {
         }
         // No run may start while the guards are being swapped.
         let _claim = self.begin_summary(Default::default())?;
+        self.activity.send_modify(|activity| activity.is_reloading = true);
         let found = self.read_folders(self.config().folders()).await?;
         self.announce("session_shutdown", || json!({"reason": "reload"})).await;
         self.notify(self.shared.registry.reload());

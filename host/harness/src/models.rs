@@ -41,7 +41,8 @@ impl Conversation {
         let patterns = if asked.scope.is_empty() { &settings.enabled_models } else { &asked.scope };
         let (scope, mut notices) =
             if patterns.is_empty() { Default::default() } else { registry.scope(patterns) };
-        let (saved_model, saved_level) = (self.saved_model(), self.with_log(|log| log.context().thinking_level));
+        let (saved_model, saved_level) =
+            (self.saved_model(), self.with_log(|log| log.context().thinking_level));
         let ready = |provider: &str, id: &str| {
             registry.find_saved(provider, id).filter(|_| registry.is_ready(provider))
         };
@@ -112,7 +113,8 @@ impl Conversation {
     /// Saves the model and level in the session, where it doesn't have them yet.
     pub(crate) fn record_selection(&self) {
         let (model, thinking_level) = (self.model(), self.selection.lock().thinking);
-        let (saved_model, saved_level) = (self.saved_model(), self.with_log(|log| log.context().thinking_level));
+        let (saved_model, saved_level) =
+            (self.saved_model(), self.with_log(|log| log.context().thinking_level));
         let model = model.map(|model| (model.provider.clone(), model.id.clone()));
         if let Some((provider, model_id)) = model.filter(|model| Some(model) != saved_model.as_ref()) {
             self.append(EntryBody::ModelChange { provider, model_id });

@@ -17,11 +17,19 @@ impl Conversation {
                 compaction.system_message.get_or_insert_with(checkpoint);
             }
             let parent_id = branch.last().map(|parent| parent.id.clone());
-            branch.push(Arc::new(Entry { id: format!("draft-{number}"), parent_id, timestamp: now_iso(), body }));
+            branch.push(Arc::new(Entry {
+                id: format!("draft-{number}"),
+                parent_id,
+                timestamp: now_iso(),
+                body,
+            }));
         }
         let context = Context::of_branch(branch);
-        let entries: Vec<_> =
-            context.entries.iter().map(|it| json!({ "sourceEntry": it.entry, "messages": it.messages })).collect();
+        let entries: Vec<_> = context
+            .entries
+            .iter()
+            .map(|it| json!({ "sourceEntry": it.entry, "messages": it.messages }))
+            .collect();
         let messages = context.messages();
         let sent: Vec<_> = messages.iter().filter_map(as_sent).collect();
         let pending = [self.after_turn.lock().clone(), self.queues.waiting()].concat();
@@ -39,7 +47,9 @@ impl Conversation {
 /// A message in one of the four roles that a model knows.
 pub(crate) fn as_sent(message: &Arc<Message>) -> Option<Arc<Message>> {
     match &**message {
-        Message::System(_) | Message::User(_) | Message::Assistant(_) | Message::ToolResult(_) => Some(message.clone()),
+        Message::System(_) | Message::User(_) | Message::Assistant(_) | Message::ToolResult(_) => {
+            Some(message.clone())
+        }
         other => other.user_content().map(|content| Arc::new(Message::user(content.into_owned()))),
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Activity {
     pub run: Option<CancellationToken>,
     /// A compaction or branch summary.
     pub summary: Option<CancellationToken>,
+    /// Whether `summary` is held by a reload, which no client can see and so none can wait for.
+    pub is_reloading: bool,
     /// Runs that have ended and are still telling everyone so.
     pub settling: u32,
 }
@@ -45,7 +47,9 @@ pub(crate) struct Summarising<'a> {
 
 impl Drop for Summarising<'_> {
     fn drop(&mut self) {
-        self.conversation.activity.send_modify(|activity| activity.summary = None);
+        self.conversation
+            .activity
+            .send_modify(|activity| (activity.summary, activity.is_reloading) = (None, false));
         if !self.conversation.queues.is_empty() && !self.cancel.is_cancelled() {
             self.conversation.start_or_queue(None, None);
         }
@@ -197,6 +201,7 @@ impl Prompting for Conversation {
         let (when_busy, from_user) = (prompt.when_busy, prompt.source != InputSource::Extension);
         // An extension may prompt from its start handler, which the start itself is waiting for.
         if from_user {
+            self.wait_until(|activity| !activity.is_reloading).await;
             self.until_started().await?;
         }
         if let Some(extensions) = self.own_extensions()

@@ -9,8 +9,8 @@ use futures::{
 use pi_agent::RetryPolicy;
 use pi_config::{Settings, settings::SpendingLimit};
 use pi_protocol::{
-    AssistantMessage, CancellationToken, Diagnostic, EntryBody, Failure, Model, ModelClient, ModelRequest, Reply,
-    RetryNotice, StreamEvent, UsageRecord,
+    AssistantMessage, CancellationToken, Diagnostic, EntryBody, Failure, Model, ModelClient, ModelRequest,
+    Reply, RetryNotice, StreamEvent, UsageRecord,
 };
 use pi_providers::HttpOptions;
 
@@ -37,9 +37,17 @@ pub(crate) async fn wait(retry: &RetryNotice, cancel: &CancellationToken) -> boo
 }
 
 /// The stream of a request that was never sent, because it was cancelled or else for `why`.
-pub(crate) fn unsent(model: &Model, cancel: &CancellationToken, why: impl ToString) -> BoxStream<'static, StreamEvent> {
+pub(crate) fn unsent(
+    model: &Model,
+    cancel: &CancellationToken,
+    why: impl ToString,
+) -> BoxStream<'static, StreamEvent> {
     let message = AssistantMessage::pending(model);
-    let reply = if cancel.is_cancelled() { Reply::aborted(message) } else { Reply::failed(message, Failure::Final, why.to_string()) };
+    let reply = if cancel.is_cancelled() {
+        Reply::aborted(message)
+    } else {
+        Reply::failed(message, Failure::Final, why.to_string())
+    };
     stream::iter([StreamEvent::End(Box::new(reply))]).boxed()
 }
 
@@ -72,7 +80,9 @@ impl Conversation {
             let me = self.me();
             let routed = async move {
                 let (model, cancel) = (request.model.clone(), request.cancel.clone());
-                me.route_direct(request).await.map_or_else(|why| unsent(&model, &cancel, why), |real| me.ask(real))
+                me.route_direct(request)
+                    .await
+                    .map_or_else(|why| unsent(&model, &cancel, why), |real| me.ask(real))
             };
             return stream::once(routed).flatten().boxed();
         }

@@ -33,8 +33,15 @@ impl Conversation {
             self.dispatch_of(reply.as_assistant()?).map(|it| Dispatch { message: Some(reply.clone()), ..it })
         });
         let (previous, saved) = (self.last_dispatch(&messages), self.router_state(&model));
-        let request =
-            RouteRequest { model: model.clone(), thinking_level, reason, previous, failed, state: saved.clone(), messages };
+        let request = RouteRequest {
+            model: model.clone(),
+            thinking_level,
+            reason,
+            previous,
+            failed,
+            state: saved.clone(),
+            messages,
+        };
         let route = self.shared.extensions.route(&self.as_caller(cancel), request).await?;
         if let Some(state) = route.state.filter(|state| Some(state) != saved.as_ref()) {
             let data = Some(json!({ "provider": model.provider, "modelId": model.id, "state": state }));
@@ -77,7 +84,8 @@ impl Conversation {
             })
         };
         let chosen = registry.has_virtual().then(last_chosen).flatten();
-        let chosen = chosen.filter(|(provider, id)| registry.find(provider, id).is_some_and(|it| it.is_virtual()));
+        let chosen =
+            chosen.filter(|(provider, id)| registry.find(provider, id).is_some_and(|it| it.is_virtual()));
         chosen.or_else(|| self.with_log(|log| log.context().model.clone()))
     }
 
@@ -87,14 +95,17 @@ impl Conversation {
     }
 
     fn dispatch_of(&self, reply: &AssistantMessage) -> Option<Dispatch> {
-        let model = self.shared.registry.find(&reply.provider, &reply.model).filter(|model| !model.is_virtual())?;
+        let model =
+            self.shared.registry.find(&reply.provider, &reply.model).filter(|model| !model.is_virtual())?;
         Some(Dispatch { model, thinking_level: reply.thinking_level, message: None })
     }
 
     fn router_state(&self, model: &Model) -> Option<Value> {
         self.branch().iter().rev().find_map(|entry| match &entry.body {
             EntryBody::Custom { custom_type, data: Some(data) }
-                if custom_type == ROUTER_STATE && data["provider"] == model.provider && data["modelId"] == model.id =>
+                if custom_type == ROUTER_STATE
+                    && data["provider"] == model.provider
+                    && data["modelId"] == model.id =>
             {
                 Some(data["state"].clone())
             }

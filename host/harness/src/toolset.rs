@@ -118,7 +118,8 @@ impl Conversation {
 
     pub(crate) fn callable_tools(&self) -> Vec<Arc<CheckedTool>> {
         self.with_toolset(|set| {
-            let callable = set.known.iter().filter(|(name, it)| is_callable(&it.traits, set.active.contains(*name)));
+            let callable =
+                set.known.iter().filter(|(name, it)| is_callable(&it.traits, set.active.contains(*name)));
             callable.map(|(_, known)| known.tool.clone()).collect()
         })
     }
@@ -134,13 +135,18 @@ impl Conversation {
             }
             (tool, spec)
         };
-        tools.into_iter().filter(|tool| !changes.hidden_declarations.contains(tool.name())).map(declare).collect()
+        tools
+            .into_iter()
+            .filter(|tool| !changes.hidden_declarations.contains(tool.name()))
+            .map(declare)
+            .collect()
     }
 
     /// Lets extensions change how the tools are presented, if those have changed.
     pub(crate) async fn prepare_loadout(&self, cancel: &CancellationToken) {
         if !self.with_toolset(|set| std::mem::replace(&mut set.is_prepared, true)) {
-            let changes = self.shared.extensions.prepare_loadout(&self.as_caller(cancel), || self.tool_infos()).await;
+            let changes =
+                self.shared.extensions.prepare_loadout(&self.as_caller(cancel), || self.tool_infos()).await;
             let mut set = self.toolset.lock();
             set.changes = changes;
             set.is_prepared &= !cancel.is_cancelled();

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use pi_agent::{CheckedTool, Host, Queues, RetryPolicy, Verdict};
 use pi_protocol::{
     CancellationToken, CompactionReason, Diagnostic, EntryBody, Event, Failure, Message, ModelRequest,
-    RetryNotice, StopReason, StreamEvent, SystemMessage, ToolCall, ToolOutput, client::Sessions, extension::Hook,
+    RetryNotice, StopReason, StreamEvent, SystemMessage, ToolCall, ToolOutput, client::Sessions,
+    extension::Hook,
 };
 use serde_json::{Value, json};
 
@@ -163,6 +164,13 @@ impl Host for Turns<'_> {
         self.conversation.emit(event).await;
     }
 
+    fn stream(&self, update: &Event) {
+        if let Some(extensions) = self.conversation.own_extensions() {
+            extensions.post("message_update", || update);
+        }
+        self.conversation.tell(update);
+    }
+
     async fn record(&self, mut message: Arc<Message>) -> Arc<Message> {
         if let Some(extensions) = self.conversation.own_extensions() {
             message = extensions.message_end(message).await;
@@ -212,7 +220,11 @@ impl Host for Turns<'_> {
         let request = ModelRequest {
             thinking,
             session_id: Some(conversation.header().id),
-            hooks: conversation.shared.extensions.request_hooks(&conversation.as_caller(cancel), &model),
+            hooks: conversation
+                .shared
+                .extensions
+                .request_hooks(&conversation.as_caller(cancel), &model)
+                .await,
             ..ModelRequest::new(model, messages, cancel.clone())
         };
         conversation.ask_and_keep_warm(request)

@@ -8,7 +8,9 @@ use std::{
 };
 
 use futures::{StreamExt, stream::BoxStream};
-use pi_protocol::{CancellationToken, Message, Model, ModelRequest, StreamEvent, ThinkingLevel, Usage, client::Sessions};
+use pi_protocol::{
+    CancellationToken, Message, Model, ModelRequest, StreamEvent, ThinkingLevel, Usage, client::Sessions,
+};
 
 use crate::{
     Conversation,
@@ -49,7 +51,8 @@ impl Conversation {
     pub(crate) fn ask_and_keep_warm(&self, request: ModelRequest) -> BoxStream<'static, StreamEvent> {
         let stop = CancellationToken::new();
         *self.warming.lock() = Some(stop.clone().drop_guard());
-        let lifetime = lifetime(&request.model).filter(|_| can_repeat(&request) && self.warming_mode() != Mode::Off);
+        let lifetime =
+            lifetime(&request.model).filter(|_| can_repeat(&request) && self.warming_mode() != Mode::Off);
         let Some(lifetime) = lifetime else { return self.ask(request) };
         let mut warmer = Some(Warmer {
             conversation: self.weak(),
@@ -106,12 +109,14 @@ impl Warmer {
     /// How likely the cached prompt is to be used again. `None` once it won't be, or must not be kept.
     fn chance_of_use(&self, conversation: &Conversation) -> Option<f64> {
         let is_selected = |model: Arc<Model>| model.is_virtual() || model.key() == self.request.model.key();
-        let is_current = conversation.model().is_some_and(is_selected) && conversation.messages().starts_with(&self.history);
-        let (chance, longest) = match (conversation.warming_mode(), conversation.activity.borrow().run.is_some()) {
-            (Mode::Off, _) | (Mode::Streaming, false) => return None,
-            (_, true) => (1.0, LONGEST_IN_A_RUN),
-            (Mode::Idle, false) => (IDLE_CHANCE, LONGEST_IDLE),
-        };
+        let is_current = conversation.model().is_some_and(is_selected)
+            && conversation.messages().starts_with(&self.history);
+        let (chance, longest) =
+            match (conversation.warming_mode(), conversation.activity.borrow().run.is_some()) {
+                (Mode::Off, _) | (Mode::Streaming, false) => return None,
+                (_, true) => (1.0, LONGEST_IN_A_RUN),
+                (Mode::Idle, false) => (IDLE_CHANCE, LONGEST_IDLE),
+            };
         (is_current && self.began.elapsed().ok()? < longest).then_some(chance)
     }
 }
@@ -125,7 +130,8 @@ fn lifetime(model: &Model) -> Option<Duration> {
         None if is_long() => 3600,
         None => 300,
     };
-    Some(Duration::from_secs(seconds)).filter(|lifetime| (MARGIN.as_secs() + 1..=86_400).contains(&lifetime.as_secs()))
+    Some(Duration::from_secs(seconds))
+        .filter(|lifetime| (MARGIN.as_secs() + 1..=86_400).contains(&lifetime.as_secs()))
 }
 
 /// Claude's thinking budget comes on top of the cap on a reply, so such a request would be neither short nor cheap.

@@ -89,7 +89,7 @@ impl Configured {
     /// The keys lead to a string of URLs separated by `;`, to an entry with `url` or `command`, or to a list
     /// or map of those.
     pub fn resolve(&self, document: &Value, variables: Variables<'_>) -> Vec<Permission> {
-        let entries = match self.keys.split('.').try_fold(document, |value, key| value.get(key)) {
+        let entries = match self.find(document) {
             None => Vec::new(),
             Some(Value::Array(entries)) => entries.iter().collect(),
             Some(Value::Object(entries)) if entries.values().all(Value::is_object) => {
@@ -104,6 +104,11 @@ impl Configured {
             }
         }
         permissions
+    }
+
+    /// The part of `document` that this follows.
+    pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
+        self.keys.split('.').try_fold(document, |value, key| value.get(key))
     }
 
     fn resolve_entry(&self, entry: &Value, variables: Variables<'_>) -> Vec<Permission> {

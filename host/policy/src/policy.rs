@@ -216,7 +216,8 @@ impl Policy {
     pub fn check_model_server(&self, url: &Url) -> Result<(), Refusal> {
         match self.check(&Action::Connect(url, Ipv4Addr::LOCALHOST.into())) {
             Err(refusal) if self.allows(&Action::Net(url)) => {
-                let action = format!("call a model at {} under a wildcard", url.origin().ascii_serialization());
+                let action =
+                    format!("call a model at {} under a wildcard", url.origin().ascii_serialization());
                 Err(Refusal { action, cause: Cause::NotGranted, ..refusal })
             }
             // Either a grant names the host, or the user has just allowed it by name.

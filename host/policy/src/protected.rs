@@ -69,9 +69,11 @@ const SYSTEM_SECRETS: &[&str] = &["/proc", "/dev/fd", "/dev/pts", "/dev/tty"];
 pub(crate) fn fixed_guards(places: &Places) -> Vec<Guard> {
     let mut guards = Vec::new();
     let mut protect = |protection, folder: &Path, names: &[&str]| {
+        let folder = places.real(folder);
         for name in names {
             // Both the link and its target: replacing either changes what pi reads.
-            let (link, target) = (places.real(folder).join(name), places.real(&folder.join(name)));
+            let link = folder.join(name);
+            let target = places.real(&link);
             if link != target {
                 guards.push(Guard { root: link, protection });
             }
@@ -79,7 +81,7 @@ pub(crate) fn fixed_guards(places: &Places) -> Vec<Guard> {
         }
     };
     let usual_agent = places.home.join(".pi/agent");
-    for agent in [&places.agent, &usual_agent] {
+    for agent in std::iter::once(&places.agent).chain((places.agent != usual_agent).then_some(&usual_agent)) {
         protect(Protection::Sealed, agent, &[GRANTS_FILE, &format!("{GRANTS_FILE}.lock")]);
         protect(Protection::Secret, agent, AGENT_SECRETS);
         protect(Protection::RunsLater, agent, AGENT_RUNS_LATER);

@@ -20,7 +20,8 @@ pub(crate) fn private_file() -> OpenOptions {
 
 /// A name for this version of this file.
 pub(crate) fn stamp(file: &Metadata) -> String {
-    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(|time| format!("{time:x}"));
+    let times =
+        [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(|time| format!("{time:x}"));
     format!("{:x}-{:x}-{:x}-{}", file.dev(), file.ino(), file.len(), times.join("-"))
 }
 

@@ -118,7 +118,8 @@ pub struct CommandOutput {
 impl CommandOutput {
     /// Takes more of it, and passes its text to `on_chunk` without escape sequences.
     pub fn push(&mut self, bytes: &[u8], mut on_chunk: impl FnMut(&str)) {
-        let plain: Vec<_> = self.escapes.strip_next(bytes).flatten().copied().filter(|&byte| byte != b'\r').collect();
+        let plain: Vec<_> =
+            self.escapes.strip_next(bytes).flatten().copied().filter(|&byte| byte != b'\r').collect();
         match self.capture.push(&plain) {
             "" => {}
             text => on_chunk(text),

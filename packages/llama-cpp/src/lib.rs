@@ -10,6 +10,7 @@ mod settings;
 
 use pi_sdk::prelude::*;
 
+use crate::server::Server;
 use crate::settings::{DEFAULT_URL, KEY, VARIABLE};
 
 fn setup(pi: &mut Extension) {
@@ -30,8 +31,8 @@ fn setup(pi: &mut Extension) {
     }
     requests::register(pi);
 
-    // The providers depend on the settings, and must exist before a model is chosen.
-    pi.eager();
+    // If the user has named other servers, pi starts this before a model is chosen.
+    providers::offer(pi, &Server::usual(), None);
     pi.on_start(async || {
         providers::register_all().unwrap_or_else(|error| ui::warn(format!("{error:#}")));
         Ok(())

@@ -4,13 +4,19 @@ use pi_sdk::model::{Filter, Model};
 use pi_sdk::prelude::*;
 use serde_json::Map;
 
+use crate::requests;
 use crate::server::{Hosted, Server};
 
 /// Makes the provider usable without a login. A key from `/login` takes its place.
 const PLACEHOLDER_KEY: &str = "no-key";
 
-#[derive(Default)]
 struct Registered(Vec<String>);
+
+impl Default for Registered {
+    fn default() -> Self {
+        Self(vec![Server::usual().provider()])
+    }
+}
 
 /// Makes the providers match the settings.
 pub fn register_all() -> Result<()> {
@@ -27,6 +33,10 @@ pub fn register_all() -> Result<()> {
 
 /// With `models`, they replace the list that pi has kept.
 pub fn register(server: &Server, models: Option<&[Hosted]>) -> Result<()> {
+    registry::add(|pi| offer(pi, server, models))
+}
+
+pub fn offer(pi: &mut Extension, server: &Server, models: Option<&[Hosted]>) {
     let config = provider::Config {
         name: format!("Llama.cpp ({})", server.label()),
         base_url: format!("{}/v1", server.url()),
@@ -36,12 +46,11 @@ pub fn register(server: &Server, models: Option<&[Hosted]>) -> Result<()> {
         ..Default::default()
     };
     let (id, server) = (server.provider(), server.clone());
-    registry::add(|pi| {
-        let provider = pi.provider(&id, config);
-        if models.is_none() {
-            provider.list_models(async move || Ok(list(&server).await));
-        }
-    })
+    requests::watch(pi, &id);
+    let provider = pi.provider(&id, config);
+    if models.is_none() {
+        provider.list_models(async move || Ok(list(&server).await));
+    }
 }
 
 /// A server that is down keeps the models that it had.
@@ -67,7 +76,7 @@ pub fn describe(server: &Server, hosted: &Hosted) -> Model {
         ("maxTokensField", json!("max_tokens")),
         ("thinkingFormat", json!("chat-template")),
         ("chatTemplateKwargs", json!({"enable_thinking": {"$var": "thinking.enabled"}})),
-        ("thinkingTokenBudgetField", json!(crate::requests::BUDGET_FIELD)),
+        ("thinkingTokenBudgetField", json!(requests::BUDGET_FIELD)),
     ];
     Model {
         id: hosted.id.clone(),

@@ -1,6 +1,6 @@
 //! What happens when one of our models is picked, and before each request to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pi_sdk::model::{Model, ThinkingLevel};
 use pi_sdk::prelude::*;
@@ -15,20 +15,26 @@ const UNLIMITED: i64 = -1;
 #[derive(Default)]
 struct Hooked(bool);
 
+#[derive(Default)]
+struct Watched(BTreeSet<String>);
+
 pub fn register(pi: &mut Extension) {
-    pi.on(async |_: event::SessionStart| {
-        model::current().as_ref().and_then(Server::of).map_or(Ok(()), |_| hook_requests())
-    });
     pi.on(async |event::ModelSelect { model, source, .. }| {
         let Some(server) = Server::of(&model) else { return Ok(()) };
         if server.settings.react_to_model_select && source != "restore" && env::has_ui() {
             task::spawn(async move { load(&server, &model).await });
         }
-        hook_requests()
+        Ok(())
     });
 }
 
 /// The hook is added late, so that a session on other models never waits for it.
+pub fn watch(pi: &mut Extension, provider: &str) {
+    if with_state(|Watched(providers)| providers.insert(provider.to_owned())) {
+        pi.on_provider_request(provider, async || hook_requests());
+    }
+}
+
 fn hook_requests() -> Result<()> {
     if with_state(|Hooked(done)| std::mem::replace(done, true)) {
         return Ok(());

@@ -5,7 +5,7 @@ use std::fmt;
 use pi_sdk::futures::try_join;
 use pi_sdk::prelude::*;
 
-use crate::settings::{Listed, Order, Settings};
+use crate::settings::{DEFAULT_URL, Listed, Order, Settings};
 
 const USUAL_CONTEXT: u64 = 128_000;
 
@@ -130,6 +130,14 @@ impl Described {
 }
 
 impl Server {
+    /// The one at llama.cpp's own default address.
+    pub fn usual() -> Self {
+        Self {
+            listed: Listed { url: DEFAULT_URL.into(), ..Listed::default() },
+            settings: Settings::default(),
+        }
+    }
+
     pub fn all() -> Result<Vec<Self>> {
         let settings = Settings::read()?;
         Ok(settings

@@ -29,8 +29,7 @@ fn setup(pi: &mut Extension) {
     proxy::register(pi);
     commands::register(pi);
 
-    // Direct tools have to be known before the first request.
-    pi.eager();
+    // With any of the files present, pi starts this at once, so direct tools are known before the first request.
     pi.on_start(async || {
         take_up_servers().problems.iter().for_each(ui::warn);
         Ok(())

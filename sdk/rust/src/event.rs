@@ -27,6 +27,11 @@ impl Extension {
         self.on_named(E::NAME, listen);
     }
 
+    /// Runs before each request to this provider. A request hook that it registers sees that request.
+    pub fn on_provider_request(&mut self, provider: &str, listen: impl AsyncFn() -> Result<()> + 'static) {
+        self.on_named(&format!("provider_request:{provider}"), async move |_: Value| listen().await);
+    }
+
     /// Subscribes to an event by its name in the contract, with a payload type of your own.
     pub fn on_named<T: DeserializeOwned>(
         &mut self,

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use crate::bindings::exported::{
-    commands, events, guards, lifecycle, model_hooks, tool_hooks, providers, request_hooks, run_hooks, session_hooks, tools, ui_hooks,
+    commands, events, guards, lifecycle, model_hooks, providers, request_hooks, run_hooks, session_hooks,
+    tool_hooks, tools, ui_hooks,
 };
 use crate::bindings::wit::manifest::{Description, Renderer};
 use crate::bindings::wit::types::{self, Call};

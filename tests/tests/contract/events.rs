@@ -128,7 +128,10 @@ fn a_providers_own_events_are_told_in_order_with_their_data_only_under_conversat
     let at = |text: &str| told.find(text).unwrap_or_else(|| panic!("no {text} in {told}"));
     assert!(at(r#""content":"alpha""#) < at(r#""content":"beta""#));
     let bare = print(&world, &[]).stderr;
-    assert!(bare.contains(r#""api":"openai-completions","model":"main"}"#) && !bare.contains("alpha"), "{bare}");
+    assert!(
+        bare.contains(r#""api":"openai-completions","model":"main"}"#) && !bare.contains("alpha"),
+        "{bare}"
+    );
 }
 
 #[test]
@@ -151,4 +154,27 @@ fn overlapping_dialogs_are_one_wait_and_a_view_is_one_too() {
     terminal.wait_for("holds <>");
     terminal.send(pi_tests::key::ENTER);
     terminal.wait_for(r#"ui_prompt_end {"kind":"custom"}"#);
+}
+
+#[test]
+fn a_request_is_announced_only_to_those_who_wait_for_its_provider() {
+    let world = chatty();
+    watch(&world, &["provider_request:scripted", "provider_request:other"]);
+    let stderr = print(&world, &[]).stderr;
+    assert_contains!(stderr, "probe provider_request:scripted {}");
+    assert_lacks!(stderr, "provider_request:other");
+}
+
+#[test]
+fn a_prompt_that_arrives_during_a_reload_waits_for_it() {
+    let world = chatty();
+    let mut probe = Probe::start(&world, &["steer"]);
+    plan(&world, json!({"events": {"session_start": ["ui.confirm", "Go on?"]}}));
+    probe.begin(&json!(["steer.reload"]));
+    let dialog = probe.wait_for_ui("confirm");
+    probe.send(json!({"type": "prompt", "id": "early", "message": "Hello"}));
+    probe.call(json!({"type": "get_state"}));
+    probe.answer(&dialog, json!({"confirmed": true}));
+    assert_eq!(probe.wait_until("the response", |record| record["id"] == "early")["success"], true);
+    probe.wait_for("agent_settled");
 }

@@ -147,7 +147,10 @@ fn an_extension_can_stream_the_users_command_and_be_cancelled() {
     let hooks = json!({"user_bash": ["echo", {"operations": "ssh"}], "bash_operations": ["if", ["count"], 1, afar, endless]});
     plan(&world, json!({"hooks": hooks}));
     let command = json!({"type": "bash", "command": "touch ran"});
-    assert_contains!(Probe::start(&world, &["conversation"]).request(command.clone()).to_string(), "--allow steer");
+    assert_contains!(
+        Probe::start(&world, &["conversation"]).request(command.clone()).to_string(),
+        "--allow steer"
+    );
 
     let mut probe = Probe::start(&world, STEERING);
     let result = probe.call(command.clone());

@@ -159,8 +159,10 @@ fn trust_in_a_project_can_be_decided_with_steer() {
 #[test]
 fn the_context_that_entries_would_leave_can_be_previewed_at_a_turns_end() {
     let world = chatty();
-    let draft = json!({"type": "custom_message", "customType": "note", "content": "Check it", "display": false});
-    let previews = json!(["report", "previews", ["together", ["session.preview", []], ["session.preview", [draft]]]]);
+    let draft =
+        json!({"type": "custom_message", "customType": "note", "content": "Check it", "display": false});
+    let previews =
+        json!(["report", "previews", ["together", ["session.preview", []], ["session.preview", [draft]]]]);
     plan(&world, json!({"hooks": {"turn_end": previews}}));
     let mut probe = Probe::start(&world, &["conversation"]);
     probe.prompt("Go");
@@ -168,7 +170,10 @@ fn the_context_that_entries_would_leave_can_be_previewed_at_a_turns_end() {
     let previews = probe.report("previews")["ok"].take();
     let end = |index: usize| {
         let preview = &previews[index]["ok"];
-        (preview["llmMessages"].as_array().unwrap().last().unwrap()["role"].clone(), preview["canContinue"] == true)
+        (
+            preview["llmMessages"].as_array().unwrap().last().unwrap()["role"].clone(),
+            preview["canContinue"] == true,
+        )
     };
     assert_eq!([end(0), end(1)], [(json!("assistant"), false), (json!("user"), true)]);
     assert!(!probe.ok(json!(["session.messages"])).to_string().contains("Check it"));

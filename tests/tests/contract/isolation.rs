@@ -101,7 +101,12 @@ fn a_trap_fails_a_tool_beside_it_and_the_session_start_is_repeated() {
 
 /// A step that waits for ever in the first instance, and returns in the next.
 fn stuck_until_restarted() -> Value {
-    let stuck = json!(["in-turn", ["fs.write", "tried", "yes"], ["report", "stuck", ["echo", 1]], ["sleep", 3_600_000]]);
+    let stuck = json!([
+        "in-turn",
+        ["fs.write", "tried", "yes"],
+        ["report", "stuck", ["echo", 1]],
+        ["sleep", 3_600_000]
+    ]);
     json!(["if", ["fs.read", "tried"], "no", stuck, ["echo", null]])
 }
 

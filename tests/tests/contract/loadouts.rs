@@ -18,7 +18,10 @@ fn an_extension_redescribes_its_own_tool_and_needs_steer_to_hide_anothers() {
     probe.prompt("Go");
     assert_eq!(world.model().last().tool_names(), ["read", "edit", "write", "probe"]);
     assert_lacks!(world.model().last().system(), "- bash:");
-    assert_contains!(probe.ok(json!(["agent.call-tool", "bash", {"command": "echo still"}])).to_string(), "still");
+    assert_contains!(
+        probe.ok(json!(["agent.call-tool", "bash", {"command": "echo still"}])).to_string(),
+        "still"
+    );
 }
 
 #[test]
@@ -64,5 +67,8 @@ fn a_call_that_a_tool_makes_is_told_under_its_parent() {
     let [outer, inner] = [(); 2].map(|()| probe.report("tool_execution_start"));
     assert_eq!([&inner["toolName"], &inner["parentToolCallId"]], [&json!("bash"), &outer["toolCallId"]]);
     let end = probe.report("tool_execution_end");
-    assert_eq!([&end["toolCallId"], &end["result"]["content"][0]["text"]], [&inner["toolCallId"], &json!("inner\n")]);
+    assert_eq!(
+        [&end["toolCallId"], &end["result"]["content"][0]["text"]],
+        [&inner["toolCallId"], &json!("inner\n")]
+    );
 }

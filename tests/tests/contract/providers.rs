@@ -85,7 +85,8 @@ fn it_signs_the_user_in_and_refreshes_the_credential() {
 #[test]
 fn a_wildcard_does_not_cover_a_provider_on_a_codec_whose_name_could_lead_anywhere() {
     let world = chatty();
-    let config = json!({"baseUrl": "https://shop.invalid/v1", "api": "openai-completions", "models": [{"id": "a"}]});
+    let config =
+        json!({"baseUrl": "https://shop.invalid/v1", "api": "openai-completions", "models": [{"id": "a"}]});
     let add = json!(["registry.add", {"providers": {"shop": config}}]);
     let refusal = Probe::start(&world, &["net:*"]).fails(add.clone(), "Failed");
     assert_contains!(refusal, "--allow net:https://shop.invalid");
@@ -99,7 +100,8 @@ fn a_key_that_was_typed_for_one_extensions_provider_is_not_inherited_by_another(
     world.write_json("~/.pi/agent/auth.json", json!({"shop": {"type": "api_key", "key": "typed"}}));
     let probe = pi_tests::component("probe");
     let run = |extension: &std::path::Path| {
-        let arguments = ["-p", "Go", "--model", "shop/main", "--allow", &format!("net:{}", model.server().url())];
+        let arguments =
+            ["-p", "Go", "--model", "shop/main", "--allow", &format!("net:{}", model.server().url())];
         world.pi(arguments).extension(extension).run()
     };
     run(&probe).success();

@@ -14,7 +14,8 @@ fn other_then_main() -> Value {
 }
 
 fn offer_router(world: &World, route: Value) {
-    let add = json!(["registry.add-model", "router", "auto", {"name": "Auto", "thinkingLevels": ["low", "high"]}]);
+    let add =
+        json!(["registry.add-model", "router", "auto", {"name": "Auto", "thinkingLevels": ["low", "high"]}]);
     plan(world, json!({"start": add, "hooks": {"route": route}}));
 }
 
@@ -81,7 +82,8 @@ fn the_context_is_compacted_for_a_smaller_model_before_it_is_asked() {
     world.settings(json!({"compaction": {"keepRecentTokens": 100}}));
     offer_router(&world, other_then_main());
     let mut probe = Probe(routed(&world, &["steer"]).rpc());
-    let kinds = |records: Vec<Value>| Vec::from_iter(records.into_iter().map(|mut record| record["type"].take()));
+    let kinds =
+        |records: Vec<Value>| Vec::from_iter(records.into_iter().map(|mut record| record["type"].take()));
     assert!(!kinds(probe.prompt("First")).contains(&json!("compaction_start")));
     probe.prompt("Second");
     let mut requests = world.model().requests().into_iter();
@@ -92,7 +94,9 @@ fn the_context_is_compacted_for_a_smaller_model_before_it_is_asked() {
 #[test]
 fn a_route_to_nowhere_fails_the_request() {
     let nested = json!(["echo", {"model": {"provider": "router", "id": "auto"}}]);
-    for (route, why) in [(nested, "not a real model"), (to("none"), "not a real model"), (json!(["fail", "lost"]), "lost")] {
+    for (route, why) in
+        [(nested, "not a real model"), (to("none"), "not a real model"), (json!(["fail", "lost"]), "lost")]
+    {
         let world = chatty();
         offer_router(&world, route);
         let output = routed(&world, &["steer"]).args(["-p", "Go"]).run().failure();
@@ -110,7 +114,10 @@ fn a_virtual_model_needs_steer_and_an_id_of_its_own_and_can_be_taken_back() {
     let mut probe = Probe::start(&world, &["steer"]);
     assert_contains!(probe.fails(add(Model::ID), "Failed"), "is a real model");
     probe.ok(add("auto"));
-    assert_eq!(probe.ok(json!(["model.available"])), json!(["scripted/main", "scripted/other", "scripted/auto"]));
+    assert_eq!(
+        probe.ok(json!(["model.available"])),
+        json!(["scripted/main", "scripted/other", "scripted/auto"])
+    );
     probe.ok(json!(["registry.remove-model", Model::PROVIDER, "auto"]));
     assert_eq!(probe.ok(json!(["model.available"])), json!(["scripted/main", "scripted/other"]));
 }

@@ -93,7 +93,8 @@ fn a_script_that_guards_never_runs_unheard() {
 fn a_command_line_that_is_allowed_once_runs_as_the_user() {
     let world = World::scripted([]);
     let notes = world.write("~/notes.txt", "remember");
-    let permission = json!({"permission": format!("run:cat {}", notes.display()), "reason": "Notes", "optional": true});
+    let permission =
+        json!({"permission": format!("run:cat {}", notes.display()), "reason": "Notes", "optional": true});
     let manifest = json!({"name": "reader", "pi": {"extensions": ["index.ts"], "permissions": [permission]}});
     world.write_json("~/.pi/agent/extensions/reader/package.json", manifest);
     let script = r#"export default (pi) => pi.registerCommand("show", { async handler(path, ctx) {

@@ -6,14 +6,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use pi_protocol::{CancellationToken, Diagnostic, Event, json};
+use pi_protocol::{CancellationToken, Delta, Diagnostic, Event, Usage, json};
 use serde::Serialize;
 use tokio::sync::Notify;
 
 use crate::environment::report;
 
-/// The size of a pipe's buffer. Writing more at once gains nothing.
-const BATCH_BYTES: usize = 64 << 10;
+/// Well under a pipe's buffer, so that the reader takes one batch while the next is made.
+const BATCH_BYTES: usize = 24 << 10;
 
 /// Gathers lines while the agent is busy and writes them when it pauses. A slow reader holds the agent back,
 /// so nothing is lost and memory stays bounded.
@@ -21,6 +21,8 @@ const BATCH_BYTES: usize = 64 << 10;
 pub struct JsonLines {
     pending: Mutex<Vec<u8>>,
     has_pending: Notify,
+    /// The last `message_update` up to its delta. That is most of the line, and changes only with the usage.
+    update_head: Mutex<Option<(Usage, Vec<u8>)>>,
     /// Fires when stdout takes no more.
     pub closed: CancellationToken,
     failed: CancellationToken,
@@ -43,9 +45,24 @@ impl JsonLines {
     pub fn event(&self, event: &Event) {
         match event {
             Event::Notice(notice) => report(notice),
+            Event::MessageUpdate { usage, delta } => self.send_update(event, usage, delta),
             event if event.is_on_wire() => self.send(event),
             _ => {}
         }
+    }
+
+    fn send_update(&self, update: &Event, usage: &Usage, delta: &Delta) {
+        let mut known = self.update_head.lock();
+        known.take_if(|(known, _)| known != usage);
+        let (_, head) = known.get_or_insert_with(|| {
+            let (line, tail) = (json::to_string(update), json::to_string(delta) + "}");
+            (*usage, line.strip_suffix(&tail).expect("the delta is the last field").into())
+        });
+        self.send_with(|line| {
+            line.extend_from_slice(head);
+            json::append(line, delta);
+            line.push(b'}');
+        });
     }
 
     pub fn send(&self, record: &impl Serialize) {

@@ -8,6 +8,7 @@ use pi_sandbox::Gate;
 
 use super::{
     Extensions,
+    configured::Followed,
     consent::{self, Admission},
     member::{Member, Standing},
 };
@@ -26,7 +27,7 @@ impl Extensions {
                 let allowed = self.stage.options.allow.iter().cloned();
                 clearance.change_for_now(|grants| allowed.for_each(|permission| grants.add(permission)));
             }
-            let may_ask_as_it_starts = member.eager && self.stage.options.mode == Mode::Tui;
+            let may_ask_as_it_starts = self.starts_with_pi(member) && self.stage.options.mode == Mode::Tui;
             if !may_ask_as_it_starts && self.missing(member).is_empty() {
                 self.activate(member).await;
             }
@@ -78,7 +79,7 @@ impl Extensions {
     /// Starts an extension that has what it declared. A script whose offers need more goes back to waiting.
     async fn activate(&self, member: &Arc<Member>) {
         member.set_standing(Standing::Starting);
-        if member.eager {
+        if self.starts_with_pi(member) {
             let started = async { member.guest()?.start().await };
             if let Err(fault) = started.await {
                 return self.switch_off(member, Standing::Failed(fault.to_string())).await;
@@ -108,6 +109,12 @@ impl Extensions {
                 self.stage.warn_once(error.to_string());
             }
         }
+    }
+
+    /// One that follows the user's configuration may have more to register, but only if there is any.
+    fn starts_with_pi(&self, member: &Member) -> bool {
+        member.eager
+            || Followed::look(&member.clearance.granted(), &self.stage).is_some_and(|it| it.any_is_set())
     }
 
     /// What the extension requires and doesn't have.

@@ -54,6 +54,18 @@ impl Followed {
         (!followed.is_empty()).then_some(Self(followed))
     }
 
+    /// Whether the user has put something in any of the places.
+    pub fn any_is_set(&self) -> bool {
+        self.0.iter().any(|(configured, place)| match (&configured.source, place) {
+            // A file that was asked for and is missing is worth a word from the extension.
+            (ConfigSource::Flag(_), _) => true,
+            // Those are announced, once all extensions have started.
+            (ConfigSource::Extensions, _) => false,
+            (_, Place::File { version, .. }) => version.is_some(),
+            (_, Place::Document(document)) => configured.find(document).is_some_and(|it| !it.is_null()),
+        })
+    }
+
     /// Reads the places. A file that doesn't parse gives nothing: the extension reads it too, and says why.
     pub fn resolve(&self, policy: &Policy) -> Resolved {
         let saved = LazyCell::new(|| {
@@ -65,7 +77,9 @@ impl Followed {
         for (configured, place) in &self.0 {
             let (document, is_users_own) = match place {
                 // Whoever added a server has been granted all that it comes to.
-                Place::Document(document) if configured.source == ConfigSource::Extensions => (document.clone(), true),
+                Place::Document(document) if configured.source == ConfigSource::Extensions => {
+                    (document.clone(), true)
+                }
                 // A trusted project's settings are merged in, and may name a URL but not a program.
                 Place::Document(document) => (document.clone(), configured.kind == ConfiguredKind::Urls),
                 Place::File { path, .. } => {

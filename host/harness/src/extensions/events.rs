@@ -62,7 +62,6 @@ impl Extensions {
             Event::AgentEnd { .. } => ("agent_end", Pace::Awaited),
             Event::AgentSettled { .. } => ("agent_settled", Pace::Awaited),
             Event::MessageStart { .. } => ("message_start", Pace::Awaited),
-            Event::MessageUpdate { .. } => ("message_update", Pace::Posted),
             Event::MessageEnd { .. } => ("message_end", Pace::Awaited),
             Event::ToolExecutionStart { .. } => ("tool_execution_start", Pace::Awaited),
             Event::ToolExecutionUpdate { .. } => ("tool_execution_update", Pace::Posted),
@@ -95,7 +94,7 @@ impl Extensions {
     }
 
     /// Queues an event for its subscribers, and returns at once.
-    pub(super) fn post(&self, name: &str, payload: impl FnOnce() -> Value) {
+    pub fn post<T: Serialize>(&self, name: &str, payload: impl FnOnce() -> T) {
         if let members @ [_, ..] = self.index().subscribers(name) {
             self.post_to(members, Payload::new(name, &payload()));
         }

@@ -61,7 +61,13 @@ impl Extensions {
         self.review(call, tool, output, false).await
     }
 
-    pub(super) async fn review(&self, call: &Call, tool: ToolUse, mut output: ToolOutput, from_user: bool) -> ToolOutput {
+    pub(super) async fn review(
+        &self,
+        call: &Call,
+        tool: ToolUse,
+        mut output: ToolOutput,
+        from_user: bool,
+    ) -> ToolOutput {
         if let Err(Blocked { reason, .. }) = self.check_guards_are_in_place() {
             return withheld(&reason);
         }

@@ -1,6 +1,10 @@
 //! The harness as one extension sees it.
 
-use std::{collections::{BTreeMap, HashMap}, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
@@ -9,8 +13,8 @@ use pi_protocol::{
     CancellationToken, EntryBody, Model, ToolOutput,
     client::{Client, Error, Result},
     extension::{
-        AgentOptions, Call, ChildAgent, ExtensionHost, Fault, Generation, Guards, ImportStyle, Offer,
-        Query, SettingScope, Steering, Surroundings, WorkItem,
+        AgentOptions, Call, ChildAgent, ExtensionHost, Fault, Generation, Guards, ImportStyle, Offer, Query,
+        SettingScope, Steering, Surroundings, WorkItem,
     },
     theme::Theme,
     ui::{Answer, Asker, Dialog, DialogKind, Ui, UiUpdate},
@@ -181,7 +185,8 @@ impl ExtensionHost for Host {
     }
 
     fn preview(&self, drafts: Vec<Value>) -> Result<Value> {
-        let drafts = drafts.into_iter().map(|draft| draft_entry(draft).map_err(Error)).collect::<Result<_>>()?;
+        let drafts =
+            drafts.into_iter().map(|draft| draft_entry(draft).map_err(Error)).collect::<Result<_>>()?;
         Ok(self.extensions.stage.core()?.preview(drafts))
     }
 

@@ -3,7 +3,7 @@
 use std::{
     io::IsTerminal,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use pi_config::Folders;
@@ -40,6 +40,8 @@ pub(super) struct Loader<'a> {
     places: Arc<Places>,
     sandbox: &'a Arc<Sandbox>,
     script_runtime: OnceCell<Component>,
+    /// Where the home, agent and working folders really are.
+    real_folders: OnceLock<[PathBuf; 3]>,
 }
 
 /// A source whose code is compiled and described.
@@ -77,7 +79,14 @@ impl<'a> Loader<'a> {
             Sandbox::new(places, Arc::new(move || http.builder().map_err(|error| error.to_string())))
         });
         let places = Arc::new(Places::new(home, agent, cwd, cache).following_links(pi_sandbox::real_path));
-        Self { extensions, folders, places, sandbox, script_runtime: OnceCell::new() }
+        Self {
+            extensions,
+            folders,
+            places,
+            sandbox,
+            script_runtime: OnceCell::new(),
+            real_folders: OnceLock::new(),
+        }
     }
 
     /// Whether both are scripts of one package. Those have the same grants, and often hand each other objects.
@@ -199,17 +208,18 @@ impl<'a> Loader<'a> {
     /// The folder that the extension may read without a grant. A loose file has none: it would be the user's.
     fn package_folder(&self, source: &Source, modules: Option<&Modules>) -> Option<PathBuf> {
         let Folders { home, agent, cwd, .. } = self.folders;
-        let holds = |root: &Path, folder: &Path| pi_sandbox::real_path(folder).starts_with(root);
+        let [home, agent, cwd] =
+            self.real_folders.get_or_init(|| [home, agent, cwd].map(|it| pi_sandbox::real_path(it)));
         let root = match (&source.package, modules) {
             (Some(package), _) => &package.root,
             (None, Some(modules)) if modules.entry().file_stem().is_some_and(|stem| stem == "index") => {
                 let root = &modules.package().root;
-                (!holds(root, cwd) && !root.ends_with("extensions")).then_some(root)?
+                (!cwd.starts_with(root) && !root.ends_with("extensions")).then_some(root)?
             }
             (None, _) => return None,
         };
         let real_root = pi_sandbox::real_path(root);
-        (!holds(&real_root, home) && !holds(&real_root, agent)).then(|| root.clone())
+        (!home.starts_with(&real_root) && !agent.starts_with(&real_root)).then(|| root.clone())
     }
 }
 

@@ -33,7 +33,9 @@ struct Explanation {
 }
 
 fn loadout(tools: &[ToolInfo]) -> Value {
-    let names = |keep: fn(&ToolInfo) -> bool| Vec::from_iter(tools.iter().filter(|it| keep(it)).map(|it| &it.spec.name));
+    let names = |keep: fn(&ToolInfo) -> bool| {
+        Vec::from_iter(tools.iter().filter(|it| keep(it)).map(|it| &it.spec.name))
+    };
     json!({
         "declared": names(|tool| tool.active),
         "callable": names(|tool| is_callable(&tool.traits, tool.active)),
@@ -43,14 +45,19 @@ fn loadout(tools: &[ToolInfo]) -> Value {
 
 impl Extensions {
     /// Asks every `prepare_loadout` hook, and adds up the answers.
-    pub async fn prepare_loadout(&self, call: &Call, tools: impl FnOnce() -> Vec<ToolInfo> + Send) -> LoadoutChanges {
+    pub async fn prepare_loadout(
+        &self,
+        call: &Call,
+        tools: impl FnOnce() -> Vec<ToolInfo> + Send,
+    ) -> LoadoutChanges {
         let (index, mut all) = (self.index(), LoadoutChanges::default());
         let members @ [_, ..] = index.hooks(Hook::PrepareLoadout) else { return all };
         let event = json::to_string(&loadout(&tools()));
         for member in members {
             let answer = member.answer_or_report::<LoadoutChanges>(call, Hook::PrepareLoadout, &event).await;
             let Some(LoadoutChanges { descriptions, hidden_declarations }) = answer else { continue };
-            let is_own = |name: &String| index.tools.get(name).is_some_and(|(owner, _)| Arc::ptr_eq(owner, member));
+            let is_own =
+                |name: &String| index.tools.get(name).is_some_and(|(owner, _)| Arc::ptr_eq(owner, member));
             if descriptions.keys().chain(&hidden_declarations).all(is_own)
                 || member.may(Action::Steer("change how the model sees other tools")).await.is_ok()
             {
@@ -72,7 +79,9 @@ impl Extensions {
         let members @ [_, ..] = index.hooks(Hook::DirectCallError) else { return None };
         let event = event_with(&loadout(&tools()), json!({ "toolName": tool }));
         for member in members {
-            if let Some(Explanation { message: Some(message) }) = member.answer_or_report(call, Hook::DirectCallError, &event).await {
+            if let Some(Explanation { message: Some(message) }) =
+                member.answer_or_report(call, Hook::DirectCallError, &event).await
+            {
                 return Some(message);
             }
         }

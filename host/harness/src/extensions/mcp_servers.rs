@@ -32,7 +32,8 @@ struct Added {
 impl McpServers {
     /// All of them, as `mcp.json` would list them.
     pub fn document(&self) -> Arc<Value> {
-        let servers: JsonObject = self.0.lock().iter().map(|(name, it)| (name.clone(), it.config.clone())).collect();
+        let servers: JsonObject =
+            self.0.lock().iter().map(|(name, it)| (name.clone(), it.config.clone())).collect();
         json!({ "mcpServers": servers }).into()
     }
 
@@ -41,7 +42,11 @@ impl McpServers {
         let sees_all = member.clearance.holds(&Permission::Configured(Configured::added_servers()));
         let servers = self.0.lock();
         let shown = servers.iter().filter(|(_, added)| sees_all || added.owner == member.name);
-        shown.map(|(name, it)| json!({ "name": name, "config": it.config, "extensionPath": it.extension_path })).collect()
+        shown
+            .map(
+                |(name, it)| json!({ "name": name, "config": it.config, "extensionPath": it.extension_path }),
+            )
+            .collect()
     }
 }
 

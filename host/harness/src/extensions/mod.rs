@@ -27,8 +27,8 @@ mod loader;
 mod loadout;
 mod mcp_servers;
 mod member;
-mod nested;
 mod needs;
+mod nested;
 mod ownership;
 mod prompts;
 mod provider_code;
@@ -64,18 +64,18 @@ pub use self::{
     core::Core,
     grants::GrantStore,
     guards::{Blocked, ToolUse},
-    loadout::LoadoutChanges,
- request_hooks::{WarmingAction, WarmingDecision},
- routers::{Dispatch, Route, RouteReason, RouteRequest, ROUTER_STATE},
     inspect::Inspection,
+    loadout::LoadoutChanges,
+    request_hooks::{WarmingAction, WarmingDecision},
+    routers::{Dispatch, ROUTER_STATE, Route, RouteReason, RouteRequest},
     run_hooks::RunStart,
     session_hooks::{Discovered, SessionAnswer},
     tools::OfferedTool,
- user_bash::UserBash,
+    user_bash::UserBash,
 };
 use self::{
-    children::Children, index::Index, member::Member, ownership::Ownership, prompts::Prompts, providers::Providers,
-    stage::Stage, work::Work,
+    children::Children, index::Index, member::Member, ownership::Ownership, prompts::Prompts,
+    providers::Providers, stage::Stage, work::Work,
 };
 
 /// What the command line says about extensions.

@@ -47,7 +47,13 @@ impl Extensions {
     }
 
     /// Runs a built-in tool in the call's folder, even one that was replaced.
-    pub(super) async fn call_built_in(&self, call: Call, name: &str, arguments: Value, guards: Guards) -> ToolOutput {
+    pub(super) async fn call_built_in(
+        &self,
+        call: Call,
+        name: &str,
+        arguments: Value,
+        guards: Guards,
+    ) -> ToolOutput {
         let core = match self.caller(&call) {
             Ok(core) => core,
             Err(Error(reason)) => return ToolOutput::error(reason),

@@ -118,7 +118,8 @@ impl ProviderCode {
 
 /// The system prompt travels apart from the messages, and a reply that failed is left out.
 fn is_sent(message: &&Arc<Message>) -> bool {
-    !matches!(***message, Message::System(_)) && !message.as_assistant().is_some_and(|reply| reply.is_unfinished())
+    !matches!(***message, Message::System(_))
+        && !message.as_assistant().is_some_and(|reply| reply.is_unfinished())
 }
 
 /// Fills in what the host knows better: whose reply it is, and what it cost.

@@ -3,6 +3,8 @@
 use pi_protocol::JsonObject;
 use serde_json::{Value, json};
 
+use super::request_hooks::REQUEST_EVENT;
+
 /// Events that hold nothing of the conversation. Any other is redacted.
 const WITHOUT_TEXT: &[&str] = &[
     "after_provider_response",
@@ -22,7 +24,7 @@ const WITHOUT_TEXT: &[&str] = &[
 ];
 
 pub(super) fn carries_text(event: &str) -> bool {
-    !WITHOUT_TEXT.contains(&event)
+    !WITHOUT_TEXT.contains(&event) && !event.starts_with(REQUEST_EVENT)
 }
 
 /// Keeps numbers, switches and the keys that are known to hold no text, so that a new key is dropped.

@@ -19,6 +19,7 @@ use super::{
     guards::permitted,
 };
 
+pub(super) const REQUEST_EVENT: &str = "provider_request:";
 const RESPONSE_EVENT: &str = "after_provider_response";
 const STREAM_EVENT: &str = "provider_stream_event";
 
@@ -30,7 +31,8 @@ struct Hooks {
 
 impl Extensions {
     /// The hooks for one request, if any extension wants to see it.
-    pub fn request_hooks(&self, call: &Call, model: &Arc<Model>) -> Option<Arc<dyn RequestHooks>> {
+    pub async fn request_hooks(&self, call: &Call, model: &Arc<Model>) -> Option<Arc<dyn RequestHooks>> {
+        self.announce(&format!("{REQUEST_EVENT}{}", model.provider), || json!({})).await;
         let wanted = self.has_hook(Hook::BeforeProviderRequest)
             || self.has_hook(Hook::BeforeProviderHeaders)
             || [RESPONSE_EVENT, STREAM_EVENT].iter().any(|event| !self.index().subscribers(event).is_empty());
@@ -188,7 +190,10 @@ impl Chain for WarmingDecision {
     }
 
     fn steers(&self, answer: &WarmingAnswer) -> Option<&'static str> {
-        answer.action.is_some_and(|action| action != self.action).then_some("decide whether the prompt stays cached")
+        answer
+            .action
+            .is_some_and(|action| action != self.action)
+            .then_some("decide whether the prompt stays cached")
     }
 
     fn take(&mut self, answer: WarmingAnswer) -> Result<Effect, String> {

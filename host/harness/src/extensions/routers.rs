@@ -117,7 +117,9 @@ impl Extensions {
         let (key, name, mut routers) = (&offer.key, &member.name, self.providers.routers.lock());
         if let Some(first) = routers.get(key).filter(|first| first.name != *name) {
             let first = &first.name;
-            return Err(Error(format!("Extensions {first} and {name} both offer the model {key}. The first keeps it.")));
+            return Err(Error(format!(
+                "Extensions {first} and {name} both offer the model {key}. The first keeps it."
+            )));
         }
         let added = self.providers.registry.add_virtual(listed(offer));
         added.map_err(|error| Error(format!("Extension {name}: {error}")))?;
@@ -139,18 +141,23 @@ impl Extensions {
         let key = request.model.key();
         let router = self.providers.routers.lock().get(&key).cloned();
         let router = router.filter(|router| router.clearance.holds(&Permission::Steer));
-        let member = router.ok_or_else(|| Error(format!("No extension routes {key} now. Choose another model.")))?;
+        let member =
+            router.ok_or_else(|| Error(format!("No extension routes {key} now. Choose another model.")))?;
         if !member.clearance.holds(&Permission::Conversation) {
             request.messages.clear();
             request.failed = request.failed.map(|failed| Dispatch { message: None, ..failed });
         }
-        let failure = |problem: String| Error(format!("Extension {} could not route {key}: {problem}", member.name));
+        let failure =
+            |problem: String| Error(format!("Extension {} could not route {key}: {problem}", member.name));
         let answer = member.answer::<Answer>(call, Hook::Route, &json::to_string(&request)).await;
-        let Answer { model: Named { provider, id }, thinking_level, state } =
-            answer.map_err(|fault| failure(fault.to_string()))?.ok_or_else(|| failure("it named no model".into()))?;
+        let Answer { model: Named { provider, id }, thinking_level, state } = answer
+            .map_err(|fault| failure(fault.to_string()))?
+            .ok_or_else(|| failure("it named no model".into()))?;
         let registry = &self.providers.registry;
-        let model = registry.find(&provider, &id).filter(|model| !model.is_virtual() && registry.is_ready(&provider));
-        let model = model.ok_or_else(|| failure(format!("{provider}/{id} is not a real model with credentials")))?;
+        let model =
+            registry.find(&provider, &id).filter(|model| !model.is_virtual() && registry.is_ready(&provider));
+        let model =
+            model.ok_or_else(|| failure(format!("{provider}/{id} is not a real model with credentials")))?;
         if state.is_some() {
             self.claim_type(&member, ROUTER_STATE);
         }

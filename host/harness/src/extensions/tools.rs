@@ -49,7 +49,10 @@ impl Extensions {
             (exposure != "hidden").then(|| OfferedTool {
                 tool: Arc::new(ExtensionTool { member: member.clone(), definition, caller: caller.clone() }),
                 source_info: member.info.clone(),
-                traits: SHOWN_OPTIONS.iter().filter_map(|&key| Some((key.into(), options.extra.get(key)?.clone()))).collect(),
+                traits: SHOWN_OPTIONS
+                    .iter()
+                    .filter_map(|&key| Some((key.into(), options.extra.get(key)?.clone())))
+                    .collect(),
                 default_active: options.default_active.unwrap_or(true)
                     && matches!(exposure, "direct" | "model-only"),
             })

@@ -60,9 +60,11 @@ impl Extensions {
         self.check_guards_are_in_place()?;
         let (index, call) = (self.index(), self.stage.call(cancel));
         let arguments = self.judge(&index, &call, as_tool(request), true).await?;
-        let command = arguments["command"].as_str().ok_or(Blocked::because("A guard removed the command."))?;
+        let command =
+            arguments["command"].as_str().ok_or(Blocked::because("A guard removed the command."))?;
         let exclude = request.exclude_from_context.unwrap_or(false);
-        let mut event = json!({ "command": command, "cwd": call.cwd.to_string_lossy(), "excludeFromContext": exclude });
+        let mut event =
+            json!({ "command": command, "cwd": call.cwd.to_string_lossy(), "excludeFromContext": exclude });
         for member in permitted(&index, Hook::UserBash).await {
             let failed = |fault| Blocked::by_failure(member, Hook::UserBash, &fault);
             let answer = member.answer(&call, Hook::UserBash, &json::to_string(&event)).await;
@@ -73,7 +75,12 @@ impl Extensions {
                 Answer::Runs { operations } => {
                     event["operations"] = operations;
                     let ran = run_in(member, call, &event, on_chunk).await;
-                    ran.map_err(|fault| Blocked::because(format!("Extension {} could not run the command: {fault}", member.name)))?
+                    ran.map_err(|fault| {
+                        Blocked::because(format!(
+                            "Extension {} could not run the command: {fault}",
+                            member.name
+                        ))
+                    })?
                 }
             }));
         }
@@ -85,7 +92,8 @@ impl Extensions {
         if request.exclude_from_context == Some(true) {
             return result;
         }
-        let printed = ToolOutput { is_error: result.exit_code != Some(0), ..ToolOutput::text(&result.output) };
+        let printed =
+            ToolOutput { is_error: result.exit_code != Some(0), ..ToolOutput::text(&result.output) };
         let allowed = self.review(&self.stage.lasting_call(), as_tool(request), printed.clone(), true).await;
         if allowed.content == printed.content {
             return result;

@@ -104,7 +104,8 @@ impl Registry {
             request.model.clone(),
             std::mem::take(report),
             request.cancel.clone(),
-        ).watched_by(request.hooks.clone()))
+        )
+        .watched_by(request.hooks.clone()))
     }
 }
 

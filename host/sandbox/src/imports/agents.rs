@@ -159,8 +159,7 @@ impl agents::HostReply for Imports {
 
 impl<T> agents::HostReplyWithStore<T> for WithStore {
     async fn next(store: &Access<T>, reply: Resource<Reply>) -> Option<String> {
-        let (context, events) =
-            (context(store), with(store, |imports| imports.get(&reply).events.clone()));
+        let (context, events) = (context(store), with(store, |imports| imports.get(&reply).events.clone()));
         let event = async { events.lock().await.next().await };
         context.waiting(Wait::Harness, event).await.as_ref().map(json::to_string)
     }
@@ -195,8 +194,7 @@ impl agents::HostAgent for Imports {
 
 impl<T> agents::HostAgentWithStore<T> for WithStore {
     async fn prompt(store: &Access<T>, agent: Resource<Agent>, text: String) -> Result<String> {
-        let (context, child) =
-            (context(store), with(store, |imports| imports.get(&agent).child.clone()));
+        let (context, child) = (context(store), with(store, |imports| imports.get(&agent).child.clone()));
         let _turn = context.take_turn()?;
         // The grant may have been taken back since the agent was made.
         context.authorize_as(Wait::Outside, &Action::Agents("prompt a child agent")).await?;
@@ -204,8 +202,7 @@ impl<T> agents::HostAgentWithStore<T> for WithStore {
     }
 
     async fn next_event(store: &Access<T>, agent: Resource<Agent>) -> Option<String> {
-        let (context, events) =
-            (context(store), with(store, |imports| imports.get(&agent).events.clone()));
+        let (context, events) = (context(store), with(store, |imports| imports.get(&agent).events.clone()));
         context.waiting(Wait::Harness, async { events.lock().await.recv().await }).await
     }
 }

@@ -34,7 +34,10 @@ use pi_protocol::extension::{Query, WorkItem};
 pub use process::{Child, can_confine};
 use tokio_util::task::AbortOnDropHandle;
 pub use views::View;
-use wasmtime::{AsContextMut, component::{Accessor, HasSelf, Resource, ResourceTable}};
+use wasmtime::{
+    AsContextMut,
+    component::{Accessor, HasSelf, Resource, ResourceTable},
+};
 
 use crate::{
     bindings::{manifest, types},

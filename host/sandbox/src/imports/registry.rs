@@ -80,8 +80,14 @@ impl registry::Host for Imports {
         }
     }
 
-    async fn set_virtual_model(&mut self, provider: String, id: String, definition: Option<String>) -> Result<()> {
-        let (provider, id) = (convert::checked_name(provider, "a provider")?, convert::checked_name(id, "a model")?);
+    async fn set_virtual_model(
+        &mut self,
+        provider: String,
+        id: String,
+        definition: Option<String>,
+    ) -> Result<()> {
+        let (provider, id) =
+            (convert::checked_name(provider, "a provider")?, convert::checked_name(id, "a model")?);
         if provider.contains('/') {
             return Err(Error::invalid("the name of a provider can't have a slash"));
         }
@@ -95,7 +101,11 @@ impl registry::Host for Imports {
         let name = convert::checked_name(name, "an MCP server")?;
         let config = convert::parse_optional(config.map(convert::clip), "MCP server")?;
         let is_wanted = config.is_some();
-        self.set_offer(Offer::McpServer(McpServerOffer { name, config: config.unwrap_or_default() }), is_wanted).await
+        self.set_offer(
+            Offer::McpServer(McpServerOffer { name, config: config.unwrap_or_default() }),
+            is_wanted,
+        )
+        .await
     }
 
     async fn mcp_servers(&mut self) -> String {

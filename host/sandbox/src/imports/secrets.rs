@@ -5,7 +5,8 @@ use serde_json::Value;
 use url::Url;
 
 /// Text under a key that ends in one of these, or in its plural, is withheld.
-const SECRET_ENDINGS: &[&str] = &["key", "token", "secret", "password", "passphrase", "cookie", "authorization", "credential"];
+const SECRET_ENDINGS: &[&str] =
+    &["key", "token", "secret", "password", "passphrase", "cookie", "authorization", "credential"];
 /// Whatever is under these keys is withheld.
 const SECRET_KEYS: &[&str] = &["headers", "env", "httpproxy"];
 
@@ -54,7 +55,8 @@ fn has_text(value: &Value) -> bool {
 fn without_login(text: &str) -> Option<String> {
     let before_scheme = text[..text.find("://")?].trim_end_matches(|it: char| it.is_ascii_alphanumeric());
     let mut url = Url::parse(&text[before_scheme.len()..]).ok()?;
-    let (secret, public): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(key, _)| names_a_secret(key));
+    let (secret, public): (Vec<_>, Vec<_>) =
+        url.query_pairs().into_owned().partition(|(key, _)| names_a_secret(key));
     if secret.is_empty() && url.username().is_empty() && url.password().is_none() {
         return None;
     }

@@ -110,8 +110,7 @@ impl views::HostView for Imports {
 
 impl<T> views::HostViewWithStore<T> for WithStore {
     async fn next(store: &Access<T>, view: Resource<View>) -> ViewEvent {
-        let (context, events) =
-            (context(store), with(store, |imports| imports.get(&view).events.clone()));
+        let (context, events) = (context(store), with(store, |imports| imports.get(&view).events.clone()));
         let event = async { events.lock().await.recv().await };
         context.waiting(Wait::Outside, event).await.unwrap_or(ViewEvent::Closed)
     }

@@ -95,8 +95,7 @@ impl Extension for Sandboxed {
 
     async fn hook(&self, call: Call, hook: Hook, event: &str) -> Result<Option<Value>, Fault> {
         let kind = if hook == Hook::BashOperations { Kind::Work } else { Kind::Hook };
-        let answer =
-            self.0.call(Export::of_hook(hook), kind, call, |call| (call, event.to_owned())).await?;
+        let answer = self.0.call(Export::of_hook(hook), kind, call, |call| (call, event.to_owned())).await?;
         Ok(convert::parse_optional(answer, "answer")?)
     }
 

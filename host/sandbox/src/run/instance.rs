@@ -13,7 +13,10 @@ use pi_protocol::{
     ui::UiUpdate,
 };
 use tokio::sync::mpsc::{self, UnboundedReceiver};
-use wasmtime::{AsContextMut, Store, component::{Accessor, GuestTaskId}};
+use wasmtime::{
+    AsContextMut, Store,
+    component::{Accessor, GuestTaskId},
+};
 
 use super::{
     Context, State, Wait,

@@ -40,7 +40,9 @@ impl Guest<'_> {
             .with(|store| self.instance.get_typed_func::<P, (Result<A, types::Error>,)>(store, index));
         let function = match function {
             Ok(function) => function,
-            Err(error) => return Ok(Err(Fault::Error(format!("its {export} doesn't fit the contract: {error:#}")))),
+            Err(error) => {
+                return Ok(Err(Fault::Error(format!("its {export} doesn't fit the contract: {error:#}"))));
+            }
         };
         let started = self.store.with(|store| function.start_call_concurrent(store, params))?;
         self.context.calls.attach(id, started.task());

@@ -95,9 +95,9 @@ impl Supervisor {
             Part::Bystander if !self.is_safe_to_repeat(export, &kind) => Err(Fault::Crashed(format!(
                 "other work in the extension failed while this call ran, so it may be partly done. There, {fault}"
             ))),
-            Part::Bystander | Part::Queued => {
-                call_on(&*self.free_instance()?, export, kind, call, &params).await.map_err(|(fault, _)| fault)
-            }
+            Part::Bystander | Part::Queued => call_on(&*self.free_instance()?, export, kind, call, &params)
+                .await
+                .map_err(|(fault, _)| fault),
         }
     }
 
@@ -197,13 +197,10 @@ async fn call_on<P: Params, A: Answer>(
     let (cancel, is_work) = (call.cancel.child_token(), kind.is_work());
     let (reply, answer) = oneshot::channel();
     let _listening = Listening::to(instance);
-    let id = instance.context.submit(
-        export,
-        kind,
-        Call { cancel: cancel.clone(), ..call },
-        params,
-        Some(reply),
-    ).map_err(own)?;
+    let id = instance
+        .context
+        .submit(export, kind, Call { cancel: cancel.clone(), ..call }, params, Some(reply))
+        .map_err(own)?;
 
     let given_up = async {
         cancel.cancelled().await;

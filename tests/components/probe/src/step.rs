@@ -99,7 +99,9 @@ async fn flow(step: &Step) -> Result<Value> {
         "forever" => loop {
             step.get::<Step>(1)?.run().await?;
         },
-        "if" if step.get::<Step>(1)?.run().await? == step.get::<Value>(2)? => step.get::<Step>(3)?.run().await?,
+        "if" if step.get::<Step>(1)?.run().await? == step.get::<Value>(2)? => {
+            step.get::<Step>(3)?.run().await?
+        }
         "if" => step.get::<Step>(4)?.run().await?,
         "cancelled" => {
             call::cancelled().await;

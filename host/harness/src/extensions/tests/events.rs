@@ -38,7 +38,8 @@ async fn without_conversation_events_have_sizes_and_no_text() {
     let blind = Fake::new("blind", &[]).observing(&names, Ok(()));
     let seeing = Fake::new("seeing", &["conversation"]).observing(&names, Ok(()));
     let rig = Rig::with(&[&blind, &seeing]).await;
-    for event in &events {
+    rig.extensions.post("message_update", || &events[0]);
+    for event in &events[1..] {
         rig.extensions.observe(event).await;
     }
     rig.extensions.announce("session_compact", || json!({"compactionEntry": {"summary": "secret"}})).await;
@@ -58,7 +59,7 @@ async fn no_payload_is_built_without_a_subscriber() {
     rig.extensions.announce("session_start", unwanted).await;
     let answer =
         rig.extensions.session_hook(Hook::SessionBeforeTree, unwanted, &CancellationToken::new()).await;
-    assert!(!answer.cancel && rig.extensions.request_hooks(&rig.call(), &Arc::default()).is_none());
+    assert!(!answer.cancel && rig.extensions.request_hooks(&rig.call(), &Arc::default()).await.is_none());
 }
 
 #[tokio::test]

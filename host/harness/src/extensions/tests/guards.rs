@@ -139,7 +139,8 @@ async fn the_users_own_commands_meet_the_guards() {
     let guard =
         Fake::new("guard", &["conversation"]).guarding(|call| Ok(Verdict::Block(call.from_user.to_string())));
     let request = BashRequest { command: "ls".into(), ..BashRequest::default() };
-    let outcome = Rig::with(&[&guard]).await.extensions.user_bash(&request, &CancellationToken::new(), |_| {}).await;
+    let outcome =
+        Rig::with(&[&guard]).await.extensions.user_bash(&request, &CancellationToken::new(), |_| {}).await;
     assert_eq!(outcome.unwrap_err().reason, "true");
 }
 

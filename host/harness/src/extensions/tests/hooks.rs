@@ -127,7 +127,7 @@ async fn steer_alone_sets_a_field_of_a_request_that_it_cannot_read() {
     let fast = Fake::new("fast", &["steer"])
         .answering(Hook::BeforeProviderRequest, |_| Ok(Some(json!({"set": {"tier": 1}}))));
     let rig = Rig::with(&[&fast]).await;
-    let hooks = rig.extensions.request_hooks(&rig.call(), &Arc::new(Model::default())).unwrap();
+    let hooks = rig.extensions.request_hooks(&rig.call(), &Arc::new(Model::default())).await.unwrap();
     assert_eq!(hooks.payload(json!({"input": "secret"})).await, json!({"input": "secret", "tier": 1}));
     assert!(!fast.seen()[0].to_string().contains("secret"));
 }

@@ -115,8 +115,7 @@ impl http::HostResponse for Imports {
 
 impl<T> http::HostResponseWithStore<T> for WithStore {
     async fn read(store: &Access<T>, response: Resource<Response>) -> Result<Option<Vec<u8>>> {
-        let (context, body) =
-            (context(store), with(store, |imports| imports.get(&response).body.clone()));
+        let (context, body) = (context(store), with(store, |imports| imports.get(&response).body.clone()));
         let chunk = tokio::time::timeout(body.timeout, async { body.stream.lock().await.chunk().await });
         let chunk = context.waiting(Wait::Outside, body.cancel.run_until_cancelled(chunk)).await;
         let chunk = chunk.ok_or_else(Error::cancelled)?.map_err(|_| timed_out(&body.url, body.timeout))?;

@@ -40,7 +40,13 @@ mod system {
     use pi_policy::Policy;
     use rustix::fs::OFlags;
 
-    use crate::imports::{Place, process::{reach::opened_trees, syscalls::{self, Sockets}}};
+    use crate::imports::{
+        Place,
+        process::{
+            reach::opened_trees,
+            syscalls::{self, Sockets},
+        },
+    };
 
     /// Everything up to this version is used where the kernel has it.
     const NEWEST: ABI = ABI::V10;
@@ -80,7 +86,10 @@ mod system {
         if restrict(policy, program).map_err(io::Error::other)? == RulesetStatus::NotEnforced {
             return Err(io::Error::other("it could not be confined"));
         }
-        let sockets = Sockets { network: policy.programs_get_network(), unix: can_handle(AccessFs::ResolveUnix.into()) };
+        let sockets = Sockets {
+            network: policy.programs_get_network(),
+            unix: can_handle(AccessFs::ResolveUnix.into()),
+        };
         syscalls::restrict_this_thread(sockets).map_err(io::Error::other)
     }
 

@@ -11,7 +11,8 @@ use seccompiler::{
 };
 
 /// io_uring makes sockets without the call that is filtered.
-const REFUSED: [i64; 4] = [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
+const REFUSED: [i64; 4] =
+    [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
 /// Marks the calls of x86-64's second calling convention, which the check of the architecture lets through.
 const X32: i64 = 0x4000_0000;
 /// The bits that `SOCK_DGRAM` shares with `SOCK_RAW`, which a Unix socket takes for it.
@@ -35,11 +36,18 @@ pub(super) fn restrict_this_thread(sockets: Sockets) -> seccompiler::Result<()> 
 }
 
 fn filter(Sockets { network, unix }: Sockets) -> Result<BpfProgram, BackendError> {
-    let argument = |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
+    let argument =
+        |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
     // Programs list the machine's addresses through netlink.
-    let families = [(libc::AF_NETLINK, true), (libc::AF_INET, network), (libc::AF_INET6, network), (libc::AF_UNIX, unix)];
+    let families = [
+        (libc::AF_NETLINK, true),
+        (libc::AF_INET, network),
+        (libc::AF_INET6, network),
+        (libc::AF_UNIX, unix),
+    ];
     let allowed = families.into_iter().filter(|&(_, is_allowed)| is_allowed);
-    let is_other = allowed.map(|(family, _)| argument(0, SeccompCmpOp::Ne, family)).collect::<Result<_, _>>()?;
+    let is_other =
+        allowed.map(|(family, _)| argument(0, SeccompCmpOp::Ne, family)).collect::<Result<_, _>>()?;
 
     let mut refused = BTreeMap::from(REFUSED.map(|call| (call, Vec::new())));
     refused.insert(libc::SYS_socket, vec![SeccompRule::new(is_other)?]);

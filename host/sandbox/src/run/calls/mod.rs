@@ -81,7 +81,10 @@ struct Entry {
 impl Entry {
     /// Whether someone still waits for what it is doing.
     fn is_wanted(&self) -> bool {
-        self.begun && self.kind != Kind::Posted && self.expired.is_none() && (self.kind.is_work() || !self.call.cancel.is_cancelled())
+        self.begun
+            && self.kind != Kind::Posted
+            && self.expired.is_none()
+            && (self.kind.is_work() || !self.call.cancel.is_cancelled())
     }
 
     /// Counts one [`WATCH_INTERVAL`], if it is on the clock.
@@ -144,8 +147,17 @@ impl Calls {
         }
         table.last_id += 1;
         let id = table.last_id;
-        let entry =
-            Entry { call, kind, begun: false, task: None, waits: 0, ended: CancellationToken::new(), overdue: Duration::ZERO, expired: None, queued: Duration::ZERO };
+        let entry = Entry {
+            call,
+            kind,
+            begun: false,
+            task: None,
+            waits: 0,
+            ended: CancellationToken::new(),
+            overdue: Duration::ZERO,
+            expired: None,
+            queued: Duration::ZERO,
+        };
         table.entries.insert(id, entry);
         self.added.notify_one();
         Some(id)
@@ -154,7 +166,8 @@ impl Calls {
     /// Marks a call as begun, unless it was cancelled or ran out of time while it was queued.
     pub(super) fn begin(&self, id: u64) -> bool {
         self.table.lock().entries.get_mut(&id).is_some_and(|entry| {
-            entry.begun = entry.expired.is_none() && !(entry.kind.is_work() && entry.call.cancel.is_cancelled());
+            entry.begun =
+                entry.expired.is_none() && !(entry.kind.is_work() && entry.call.cancel.is_cancelled());
             entry.begun
         })
     }
@@ -251,7 +264,10 @@ impl Calls {
         entries.values_mut().for_each(|entry| entry.tick(waiting));
         let Some(exceeded) = entries.values().find_map(|entry| entry.expired) else { return Ok(()) };
         let is_stuck = |entry: &Entry| !entry.begun && entry.queued > limits::CANCEL_GRACE;
-        if waiting == Waiting::Frozen || entries.values().any(is_stuck) || !entries.values().any(Entry::is_wanted) {
+        if waiting == Waiting::Frozen
+            || entries.values().any(is_stuck)
+            || !entries.values().any(Entry::is_wanted)
+        {
             return Err(exceeded);
         }
         entries.values().filter(|entry| entry.expired.is_some()).for_each(|entry| entry.ended.cancel());
@@ -268,7 +284,11 @@ impl Calls {
     /// Whether `task` runs a call that has a caller, to whom its trap is news.
     pub(super) fn has_caller(&self, task: GuestTaskId) -> bool {
         let table = self.table.lock();
-        table.by_task.get(&task).and_then(|id| table.entries.get(id)).is_some_and(|it| it.kind != Kind::Posted)
+        table
+            .by_task
+            .get(&task)
+            .and_then(|id| table.entries.get(id))
+            .is_some_and(|it| it.kind != Kind::Posted)
     }
 
     /// What a call had to do with the end of the instance, given the task that trapped, if that is known.

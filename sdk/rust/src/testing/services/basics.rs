@@ -49,7 +49,8 @@ pub mod registry {
     pub fn set_mcp_server(name: &str, config: Option<&str>) -> Outcome {
         let servers = &mut scene().mcp_servers;
         servers.retain(|server| server.name != name);
-        let added = |config| McpServer { name: name.into(), config: promised(config), ..McpServer::default() };
+        let added =
+            |config| McpServer { name: name.into(), config: promised(config), ..McpServer::default() };
         servers.extend(config.map(added));
         Ok(())
     }

@@ -47,7 +47,8 @@ pub mod session {
         let all = [scene().entries.clone(), promised(entries)].concat();
         let messages: Vec<_> = all.iter().flat_map(|entry| &entry.message).collect();
         let can_continue = messages.last().is_some_and(|last| last.role != Role::Assistant);
-        Ok(json!({"contextMessages": messages, "llmMessages": messages, "canContinue": can_continue}).to_string())
+        Ok(json!({"contextMessages": messages, "llmMessages": messages, "canContinue": can_continue})
+            .to_string())
     }
 
     pub fn system_prompt() -> Outcome<String> {
