@@ -19,7 +19,7 @@ cargo xtask TASK, where each task first installs what it needs:
   test [ARGUMENTS]  run the tests; the arguments go to cargo test
   bench [ROW…]      race pi; a word picks the rows whose name holds it
   lint              run the formatters, linters and type checkers
-  catalogue         regenerate the model catalogue (needs pip and sqlite3)
+  catalogue         regenerate the model catalogue (needs npm and pip)
   setup             only install what the tests need";
 
 fn main() -> Result<()> {

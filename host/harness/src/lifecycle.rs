@@ -135,7 +135,9 @@ impl Conversation {
             let mut chosen = self.choose_model(&self.options.model);
             let is_missing =
                 chosen.as_ref().map_or(true, |notices| !notices.is_empty()) || self.model().is_none();
-            if is_missing && extensions.refresh_models().await {
+            if !is_missing {
+                self.refresh_lists_meanwhile();
+            } else if tokio::join!(extensions.refresh_models(), self.refresh_lists(None)) != (false, false) {
                 chosen = self.choose_model(&self.options.model);
             }
             self.notify(chosen?);

@@ -7,7 +7,9 @@ use pi_protocol::{
     Diagnostic, EntryBody, Event, Model, ScopedModel, ThinkingLevel,
     auth::{Account, LoginMethod, LoginUi},
     client::{Direction, Error, Models, Result},
+    ui::Mode,
 };
+use pi_providers::Registry;
 use serde_json::json;
 
 use crate::{Conversation, ModelOptions};
@@ -99,6 +101,24 @@ impl Conversation {
         });
         *self.selection.lock() = Selection { model: chosen.map(|chosen| chosen.model), thinking, scope };
         Ok(notices)
+    }
+
+    /// Asks the providers that list an account's models, or only one, and says whether any answered.
+    pub(crate) async fn refresh_lists(&self, only: Option<&str>) -> bool {
+        if self.options.offline {
+            return false;
+        }
+        let outcomes = Box::pin(self.shared.registry.refresh_lists(only)).await;
+        self.notify(outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err().map(Diagnostic::warning)));
+        outcomes.iter().any(|(_, outcome)| outcome.is_ok())
+    }
+
+    /// The terminal runs long enough to use fresher lists. Should one not come, the last still serves.
+    pub(crate) fn refresh_lists_meanwhile(&self) {
+        if self.mode() == Mode::Tui && !self.options.offline {
+            let registry = Registry::clone(&self.shared.registry);
+            tokio::spawn(async move { registry.refresh_lists(None).await });
+        }
     }
 
     /// Takes up changes to the current model's definition.
@@ -216,6 +236,7 @@ impl Models for Conversation {
     async fn login(&self, provider: &str, method: LoginMethod, ui: Arc<dyn LoginUi>) -> Result<()> {
         let registry = &self.shared.registry;
         registry.login(provider, method, ui).await.map_err(Error::new)?;
+        self.refresh_lists(Some(provider)).await;
         if self.model().is_none_or(|model| !registry.is_ready(&model.provider))
             && let Ok(model) = registry.default_model(Some(provider))
         {

@@ -73,7 +73,7 @@ impl Conversation {
         if request.cancel.is_cancelled() {
             return unsent(&request.model, &request.cancel, "");
         }
-        if let Err(why) = self.shared.spending.check(self.spending_limit()) {
+        if let Err(why) = self.check_limit(&request.model) {
             return unsent(&request.model, &request.cancel, why);
         }
         if request.model.is_virtual() {
@@ -129,14 +129,14 @@ impl Conversation {
 
     /// Counts a reply that is no part of this session's messages in its totals.
     pub(crate) fn record_usage(&self, kind: &str, reply: &AssistantMessage, note: Option<String>) {
-        if reply.usage.context_tokens() > 0 {
+        if reply.usage.context_tokens() > 0 || reply.usage.cost.total > 0.0 {
             let (provider, model) = (reply.provider.clone(), reply.model.clone());
             let record = UsageRecord { kind: kind.into(), provider, model, usage: reply.usage, note };
             self.append_and_tell(EntryBody::Usage(record));
         }
     }
 
-    fn pay(&self, reply: &AssistantMessage) {
+    pub(crate) fn pay(&self, reply: &AssistantMessage) {
         self.notify(self.shared.spending.add(reply.usage.cost.total).err().map(Diagnostic::warning));
         let name = self.parent.as_ref().map(|parent| parent.identity.name.clone());
         let parent_of = |child: &Self| child.parent.as_ref()?.conversation.upgrade();
@@ -145,7 +145,20 @@ impl Conversation {
         }
     }
 
-    fn spending_limit(&self) -> SpendingLimit {
+    /// Says why the spending limit allows no request to `model`, if that is so.
+    fn check_limit(&self, model: &Model) -> Result<(), String> {
+        let limit = self.spending_limit();
+        if limit.per_run.or(limit.per_day).is_some() && !self.shared.registry.knows_price(model) {
+            return Err(format!(
+                "The spending limit can't be kept, as the price of {} is unknown. Give the model a \"cost\" in \
+                 models.json (zeros, if it is free), or choose another.",
+                model.key()
+            ));
+        }
+        self.shared.spending.check(limit)
+    }
+
+    pub(crate) fn spending_limit(&self) -> SpendingLimit {
         let (given, saved) = (self.options.spending_limit, self.config().spending_limit);
         SpendingLimit { per_run: given.per_run.or(saved.per_run), per_day: given.per_day.or(saved.per_day) }
     }

@@ -83,6 +83,15 @@ impl Core for Conversation {
         recorded.boxed()
     }
 
+    fn check_spending(&self) -> std::result::Result<(), String> {
+        self.shared.spending.check(self.spending_limit())
+    }
+
+    fn count_spending(&self, reply: &pi_protocol::AssistantMessage) {
+        self.pay(reply);
+        self.record_usage("extension", reply, None);
+    }
+
     async fn call_tool(
         &self,
         name: &str,

@@ -37,6 +37,7 @@ pub struct Http(Arc<Clients>);
 struct Clients {
     options: HttpOptions,
     plain: OnceLock<Result<Client, HttpError>>,
+    direct: OnceLock<Result<Client, HttpError>>,
     secure: OnceLock<Result<Client, HttpError>>,
 }
 
@@ -51,7 +52,9 @@ impl Http {
     pub fn client(&self, url: &Url) -> Result<Client, HttpError> {
         let proxy = self.proxy_for("http");
         let needs_roots = url.scheme() != "http" || proxy.is_some_and(|proxy| proxy.starts_with("https:"));
-        let client = if needs_roots {
+        let client = if is_platform_service(url) {
+            self.0.direct.get_or_init(|| build(self.base_builder()?.no_proxy().tls_certs_only([])))
+        } else if needs_roots {
             self.0.secure.get_or_init(|| build(self.builder()?))
         } else {
             self.0.plain.get_or_init(|| build(self.base_builder()?.tls_certs_only([])))
@@ -98,6 +101,12 @@ impl Http {
             .flatten()
             .find(|proxy| !proxy.trim().is_empty())
     }
+}
+
+/// A cloud gives a machine its credentials at a link-local address. Through a proxy, the answer would be the
+/// proxy's own credentials, or none.
+fn is_platform_service(url: &Url) -> bool {
+    url.scheme() == "http" && matches!(url.host(), Some(url::Host::Ipv4(address)) if address.is_link_local())
 }
 
 /// Building any TLS client panics until this has run.

@@ -11,6 +11,7 @@ mod catalogue;
 mod codec;
 mod pricing;
 mod registry;
+mod special;
 mod wire;
 
 use std::time::Duration;
@@ -19,9 +20,11 @@ use indexmap::IndexMap;
 use pi_protocol::ThinkingLevel;
 
 pub use auth::oauth::open_in_browser;
+pub use auth::wait_for_renewals;
 pub use http::{Http, HttpError, HttpOptions};
 pub use pricing::price;
 pub use registry::{ExtensionLogin, LoginInfo, Needs, ProviderExtension, Registry};
+pub use special::{Kind, Outcome};
 pub use wire::fault::classify;
 pub use wire::fault::sort_failure;
 

@@ -24,6 +24,17 @@ pub fn price(model: &Model, usage: Usage) -> Usage {
     Usage { total_tokens: prompt.saturating_add(usage.output), cost, ..usage }
 }
 
+/// What the price is multiplied by at one of OpenAI's service tiers: the model's own factor, or the usual one.
+pub(crate) fn service_tier_factor(model: &Model, tier: &str) -> f64 {
+    let tier = if tier == "fast" { "priority" } else { tier };
+    let listed = model.extra.get("serviceTiers").and_then(|factors| factors[tier].as_f64());
+    listed.unwrap_or(match tier {
+        "flex" => 0.5,
+        "priority" => 2.0,
+        _ => 1.0,
+    })
+}
+
 /// What OpenRouter says, beside the token counts, that a reply cost.
 #[derive(Default, Deserialize)]
 pub(crate) struct Charge {
@@ -41,6 +52,12 @@ impl Charge {
         let upstream =
             if self.is_byok == true { self.cost_details["upstream_inference_cost"].as_f64()? } else { 0.0 };
         Some(self.cost.as_f64()? + upstream).filter(|dollars| *dollars >= 0.0)
+    }
+
+    /// `usage` with this charge for its cost, if there is one.
+    pub fn applied_to(&self, usage: Usage) -> Usage {
+        let charged = |total| Cost { total, total_from_provider: Some(true), ..usage.cost };
+        Usage { cost: self.dollars().map_or(usage.cost, charged), ..usage }
     }
 }
 

@@ -80,8 +80,10 @@ pub const BEDROCK: Api = Api {
 };
 pub const MISTRAL: Api =
     Api { name: "mistral-conversations", path: "/v1/chat/completions", calls: mistral_calls, ..COMPLETIONS };
-pub const ALL: [Api; 10] =
-    [COMPLETIONS, RESPONSES, AZURE, CODEX, ANTHROPIC, GEMINI, VERTEX, INTERACTIONS, BEDROCK, MISTRAL];
+pub const GATEWAY: Api =
+    Api { name: "pi-messages", path: "/messages", calls: gateway_calls, answer: gateway_answer, ..COMPLETIONS };
+pub const ALL: [Api; 11] =
+    [COMPLETIONS, RESPONSES, AZURE, CODEX, ANTHROPIC, GEMINI, VERTEX, INTERACTIONS, BEDROCK, MISTRAL, GATEWAY];
 
 /// A key in the shape of a ChatGPT token, which the Codex API needs and the others take as any key.
 pub fn key() -> String {
@@ -366,4 +368,34 @@ fn bedrock_calls() -> Vec<u8> {
 
 fn bedrock_answer() -> Vec<u8> {
     converse(vec![(None, halves(ANSWER).map(|text| json!({"text": text})).into())], "end_turn")
+}
+
+/// Each block is its kind, its text, and the fields of the events that start and end it.
+fn gateway(blocks: Vec<(&str, &str, Value, Value)>, reason: &str) -> Vec<u8> {
+    let mut events = vec![json!({"type": "start"})];
+    for (index, (kind, text, start, end)) in blocks.into_iter().enumerate() {
+        let [first, second] = halves(text).map(|delta| ("delta", json!({"delta": delta})));
+        for (step, mut event) in [("start", start), first, second, ("end", end)] {
+            (event["type"], event["contentIndex"]) = (format!("{kind}_{step}").into(), index.into());
+            events.push(event);
+        }
+    }
+    let cost = json!({"input": 0.06, "output": 0.014, "cacheRead": 0.004, "cacheWrite": 0.0, "total": 0.078});
+    let usage = json!({"input": 60, "output": 7, "cacheRead": 40, "cacheWrite": 0, "totalTokens": 107, "cost": cost});
+    events.push(json!({"type": "done", "reason": reason, "usage": usage, "responseId": "r", "responseModel": "routed"}));
+    sse(events)
+}
+
+fn gateway_calls() -> Vec<u8> {
+    let call = |index: usize| {
+        let arguments: Value = ARGUMENTS[index].parse().unwrap();
+        let whole = json!({"type": "toolCall", "id": CALL_IDS[index], "name": "read", "arguments": arguments});
+        ("toolcall", ARGUMENTS[index], json!({"id": CALL_IDS[index], "toolName": "read"}), json!({"toolCall": whole}))
+    };
+    let thought = ("thinking", THOUGHT, json!({}), json!({"content": THOUGHT, "contentSignature": SIGNATURE}));
+    gateway(vec![thought, call(0), call(1)], "toolUse")
+}
+
+fn gateway_answer() -> Vec<u8> {
+    gateway(vec![("text", ANSWER, json!({}), json!({"content": ANSWER}))], "stop")
 }

@@ -1,15 +1,17 @@
 //! Cloud credentials. Each is given explicitly and served on loopback, so no chain goes looking.
 
-use pi_tests::{Request, Response, Server, World, assert_contains, assert_lacks, json};
+use pi_tests::{Request, Response, Server, World, assert_contains, json};
 
-use crate::apis::{ANTHROPIC, AZURE, Api, BEDROCK, VERTEX};
+use crate::apis::{ANTHROPIC, AZURE, Api, BEDROCK};
 use crate::{AUTH, set_providers};
 
 /// Sends two prompts to a built-in provider that `api`'s stand-in serves, and returns the last request.
 fn request(world: &World, provider: &str, api: Api, variables: &[(&str, &str)]) -> Request {
     let server = api.serve_answers();
     set_providers(world, json!({provider: {"baseUrl": server.url()}}));
-    let pi = world.pi(["--provider", provider, "-p", "one", "two"]);
+    // Should a library ask a real service after all, it gets no further than this.
+    let barrier = Server::start(|_| Response::status(403));
+    let pi = world.pi(["--provider", provider, "-p", "one", "two"]).env("HTTPS_PROXY", barrier.url());
     variables.iter().fold(pi, |pi, (name, value)| pi.env(name, value)).run().success();
     server.requests().pop().unwrap()
 }
@@ -60,52 +62,55 @@ fn a_container_role_is_fetched_once() {
     assert_eq!(agent.requests().len(), 1);
 }
 
-const VERTEX_PROJECT: [(&str, &str); 2] =
-    [("GOOGLE_CLOUD_PROJECT", "p"), ("GOOGLE_CLOUD_LOCATION", "global")];
-
-fn google_token() -> Response {
-    Response::json(json!({"access_token": "ya29.test", "token_type": "Bearer", "expires_in": 3600}))
-}
-
-/// A world in which `gcloud` has signed in, with `tokens` for its token endpoint.
-fn with_gcloud(tokens: &Server) -> World {
-    let world = World::new();
-    let user = json!({
-        "type": "authorized_user", "client_id": "id", "client_secret": "secret", "refresh_token": "long-lived",
-        "token_uri": tokens.url(), "quota_project_id": "billed",
-    });
-    world.write_json("~/.config/gcloud/application_default_credentials.json", user);
-    world
+/// Stands in for STS and for IAM Identity Center.
+fn aws() -> Server {
+    Server::start(|request| match request.path.as_str() {
+        "/federation/credentials" => Response::json(json!({"roleCredentials": {
+            "accessKeyId": "AKIDSSO", "secretAccessKey": "secret", "sessionToken": "session", "expiration": 32_472_144_000_000_u64,
+        }})),
+        _ => Response::ok(
+            "text/xml",
+            "<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>\
+             <AccessKeyId>AKIDWEB</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>\
+             <SessionToken>session</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>\
+             </Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>",
+        ),
+    })
 }
 
 #[test]
-fn vertex_uses_application_default_credentials() {
-    let tokens = Server::start(|_| google_token());
-    let request = request(&with_gcloud(&tokens), "google-vertex", VERTEX, &VERTEX_PROJECT);
-    assert_eq!(
-        [request.header("authorization"), request.header("x-goog-user-project")],
-        [Some("Bearer ya29.test"), Some("billed")]
+fn a_web_identity_token_is_traded_for_a_role_once() {
+    let (aws, world) = (aws(), World::new());
+    let file = world.write("jwt", "identity");
+    let variables = [
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", file.to_str().unwrap()),
+        ("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/coder"),
+        ("AWS_ENDPOINT_URL_STS", &aws.url()),
+    ];
+    let request = request(&world, "amazon-bedrock", BEDROCK, &variables);
+    assert_contains!(request.header("authorization").unwrap(), "AKIDWEB/");
+    let [exchange] = &aws.requests()[..] else { panic!("one exchange serves both prompts") };
+    assert_eq!(exchange.form("WebIdentityToken").unwrap(), "identity");
+}
+
+#[test]
+fn an_sso_profile_uses_the_token_that_the_aws_cli_saved() {
+    let (aws, world) = (aws(), World::new());
+    world.write(
+        "~/.aws/config",
+        "[profile work]\nsso_session = team\nsso_account_id = 123456789012\nsso_role_name = coder\nregion = eu-west-3\n\
+         [sso-session team]\nsso_region = us-east-1\nsso_start_url = https://sso.example.test/start\n",
     );
-    assert_eq!(tokens.requests().len(), 1);
-}
-
-#[test]
-fn the_proxy_setting_carries_googles_token_request_and_a_refusal_says_how_to_sign_in() {
-    let tokens = Server::start(|_| google_token());
-    let proxy = Server::start(|_| {
-        Response::json(json!({"error": "invalid_grant", "error_description": "long-lived is revoked"}))
-            .with_status(400)
-    });
-    let world = with_gcloud(&tokens);
-    world.settings(json!({"httpProxy": proxy.url()}));
-    set_providers(&world, json!({"google-vertex": {"baseUrl": tokens.url()}}));
-    let pi = world.pi(["--provider", "google-vertex", "-p", "hi"]);
-    let stderr =
-        VERTEX_PROJECT.iter().fold(pi, |pi, (name, value)| pi.env(name, value)).run().exits_with(1).stderr;
-    assert_contains!(proxy.requests()[0].text(), "refresh_token=long-lived");
-    assert!(tokens.requests().is_empty());
-    assert_contains!(stderr, "gcloud auth application-default login");
-    assert_lacks!(stderr, "long-lived");
+    // The file is named by the SHA-1 of the session's name.
+    world.write_json(
+        "~/.aws/sso/cache/d25187dc137f35c88bc80ec8c3ffbdb17b5eb873.json",
+        json!({"accessToken": "signed-in", "expiresAt": "2999-01-01T00:00:00Z"}),
+    );
+    let variables = [("AWS_PROFILE", "work"), ("AWS_ENDPOINT_URL_SSO", &aws.url())];
+    let request = request(&world, "amazon-bedrock", BEDROCK, &variables);
+    assert_contains!(request.header("authorization").unwrap(), "AKIDSSO/");
+    assert_contains!(request.header("authorization").unwrap(), "/eu-west-3/bedrock/");
+    assert_eq!(aws.requests()[0].header("x-amz-sso_bearer_token"), Some("signed-in"));
 }
 
 #[test]

@@ -255,6 +255,23 @@ fn an_exit_during_a_renewal_waits_to_save_the_new_token() {
 }
 
 #[test]
+fn a_signal_to_pi_auth_during_a_renewal_waits_to_save_the_new_token() {
+    for (signal, status) in [(Signal::INT, 130), (Signal::TERM, 143), (Signal::HUP, 129)] {
+        let gate = Gate::new();
+        let held = new_tokens().held_by(&gate);
+        let tokens = Server::start(move |_| held.clone());
+        let world = expired(&tokens);
+        let printing = world.pi(["auth", "print-bearer-token", "--provider", "groq"]).spawn();
+        gate.wait_until_reached();
+        printing.signal(signal);
+        printing.wait_for_stderr("Finishing");
+        gate.open();
+        assert_eq!(printing.wait().exits_with(status).stdout, "");
+        assert_eq!(world.read_json(AUTH)["groq"]["refresh"], "next");
+    }
+}
+
+#[test]
 fn a_failed_renewal_never_removes_the_credential() {
     for (status, requests, advice) in [(503, 4, "503"), (400, 1, "pi auth login groq")] {
         let refusal =

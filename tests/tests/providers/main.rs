@@ -1,14 +1,19 @@
 //! Providers, models and sign-in, through the real binary.
 
 mod apis;
+mod catalogue;
 mod cloud;
 mod credentials;
+mod google;
 mod history;
+mod lists;
 mod llama;
 mod reference;
 mod round_trip;
 mod selection;
 mod sign_in;
+mod special;
+mod spending;
 mod streams;
 mod vendors;
 

@@ -32,6 +32,13 @@ const ON_MISTRAL: &[&str] = &[
     "/messages/5/prefix",
 ];
 
+/// We send the system prompt as one text where pi sends its sections, and ask for no strict schema.
+const ON_GATEWAY: &[&str] = &[
+    "/context/messages/0/content",
+    "/context/messages/0/sections",
+    "/context/messages/0/toolsAdded/0/constrainedSampling",
+];
+
 /// The last request of the conversation, which holds all of it.
 fn last_body(api: Api, start: impl Fn(&World) -> Pi) -> Value {
     let has_called = AtomicBool::new(false);
@@ -57,7 +64,7 @@ fn last_body(api: Api, start: impl Fn(&World) -> Pi) -> Value {
     body
 }
 
-/// The prompt, the tool's wording and the session's id are each program's own.
+/// The prompt, the tool's wording, the session's id and the times are each program's own.
 fn blank_own_words(value: &mut Value) {
     match value {
         Value::String(text) if text.contains("Be brief.") => *text = "SYSTEM".into(),
@@ -66,7 +73,9 @@ fn blank_own_words(value: &mut Value) {
         Value::Object(fields) => {
             for (key, value) in fields {
                 match key.as_str() {
-                    "description" | "properties" | "prompt_cache_key" => *value = "OWN".into(),
+                    "description" | "properties" | "prompt_cache_key" | "sessionId" | "timestamp" => *value = "OWN".into(),
+                    "durationMs" => *value = Value::Null,
+                    "cacheWrite" => *value = value.as_f64().into(),
                     _ => blank_own_words(value),
                 }
             }
@@ -146,4 +155,9 @@ fn bedrock_converse_stream() {
 #[test]
 fn mistral_conversations() {
     assert_differences(apis::MISTRAL, ON_MISTRAL);
+}
+
+#[test]
+fn pi_messages() {
+    assert_differences(apis::GATEWAY, ON_GATEWAY);
 }

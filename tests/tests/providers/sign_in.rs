@@ -26,7 +26,9 @@ fn oauth_server() -> Server {
     Server::start(move |request| {
         let error = |code: &str| Response::json(json!({"error": code})).with_status(400);
         let lacks_nonce = request.header("dpop").is_some_and(|proof| jwt_part(proof, 1)["nonce"] != "n1");
-        match request.path.as_str() {
+        match request.path.replace("/v1/oauth/", "/").as_str() {
+            "/v1/oauth" => Response::json(json!({"authorizationEndpoint": "https://sign-in.example.test/radius"})),
+            "/v1/config" => Response::json(json!({"baseUrl": "https://gateway.example.test/v1", "models": [{"id": "own", "name": "Own"}]})),
             "/device" => Response::json(json!({
                 "device_code": "device-1", "device_auth_id": "device-1", "user_code": "ABCD-1234", "interval": "0",
                 "verification_uri": "https://sign-in.example.test/device",
@@ -67,6 +69,8 @@ fn pointed_at(server: &Server, provider: &str, endpoints: &[&str]) -> World {
     }
     let world = World::new();
     world.write_json(SIGN_IN, json!({"providers": {provider: flow}}));
+    // Some providers are asked for the account's models next.
+    set_providers(&world, json!({provider: {"baseUrl": server.url()}}));
     world
 }
 
@@ -101,7 +105,7 @@ fn in_browser(server: &Server, provider: &str) -> World {
     assert_contains!(visit(&callback(&page, "code=code-1&client_id=issued")), "200 OK");
     login.wait().success();
 
-    let exchange = server.requests().pop().unwrap();
+    let exchange = server.requests().into_iter().rfind(|request| request.path == "/token").unwrap();
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(field(&exchange, "code_verifier").unwrap()));
     assert_eq!(parameter(&page, "code_challenge"), Some(challenge), "{provider}");
     assert_eq!(field(&exchange, "code").unwrap(), "code-1");
@@ -197,7 +201,7 @@ fn requests_on_a_plan_carry_its_token_and_name_this_product() {
     let chatgpt = prompt(&in_browser(&oauth_server(), "openai"), "openai/gpt-5.5", RESPONSES);
     assert_eq!(chatgpt.json()["max_output_tokens"], Value::Null);
     let copilot = with_device_code(&oauth_server(), "github-copilot", &["device", "token", "exchange"]);
-    let copilot = prompt(&copilot, "github-copilot/gpt-4.1", COMPLETIONS);
+    let copilot = prompt(&copilot, "github-copilot/kimi-k3.1-pro", COMPLETIONS);
     assert_eq!([copilot.header("x-initiator"), copilot.header("editor-version")], [Some("user"), None]);
     for request in [claude, codex, chatgpt, copilot] {
         assert!(request.header("authorization").unwrap().starts_with("Bearer "));
@@ -254,4 +258,32 @@ fn without_a_client_id_of_ones_own_the_user_is_told_where_to_put_it() {
     assert_contains!(stderr, "sign-in.json");
     assert_contains!(stderr, "clientId");
     assert!(server.requests().is_empty());
+}
+
+#[test]
+fn a_radius_gateway_signs_in_either_way_and_its_token_goes_to_no_other() {
+    for in_browser in [true, false] {
+        let (server, other) = (oauth_server(), oauth_server());
+        let world = World::new();
+        let at = |server: &Server| json!({"corp": {"oauth": "radius", "baseUrl": format!("{}/v1", server.url())}});
+        set_providers(&world, at(&server));
+        world.write_json(SIGN_IN, json!({"providers": {"corp": {"clientId": "ours"}}}));
+        let login = world.pi(["auth", "login", "corp"]);
+        if in_browser {
+            let login = login.spawn();
+            let page = page(&login);
+            assert_eq!(page.path(), "/radius");
+            visit(&callback(&page, "code=code-1"));
+            login.wait().success();
+        } else {
+            assert_contains!(login.arg("--no-browser").run().success().stderr, "ABCD-1234");
+        }
+        assert_contains!(world.pi(["--list-models"]).run().success().stdout, "own");
+        assert_eq!(token(&world, "corp", "90m"), "renewed");
+        assert_eq!(world.read_json(AUTH)["corp"]["gateway"], server.url());
+
+        set_providers(&world, at(&other));
+        assert_contains!(world.pi(["update", "--models"]).run().exits_with(1).stderr, "pi auth login corp");
+        assert!(other.requests().is_empty());
+    }
 }

@@ -1,7 +1,7 @@
 //! One model of the catalogue, in the field names of `models.json`.
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 const USUAL_REPLY_LIMIT: u64 = 65_536;
@@ -11,31 +11,54 @@ const OPENAI_STANDARD_WINDOW: u64 = 272_000;
 const ALWAYS_THINKING: &[&str] =
     &["gpt-", "grok", "muse-", "gemini", "gemma-4", "mai-", "kimi-k2.7", "k3", "kimi-for"];
 
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Entry {
-    #[serde(skip)]
-    pub name: Option<String>,
+    #[serde(rename = "type", skip_serializing_if = "is_default")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub id: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub api: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub base_url: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub reasoning: bool,
-    pub input: &'static [&'static str],
+    pub input: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub output: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub context_window: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub max_tokens: u64,
     pub cost: Cost,
-    #[serde(skip_serializing_if = "Map::is_empty")]
+    /// What the price is multiplied by at each of OpenAI's service tiers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub service_tiers: Map<String, Value>,
+    #[serde(skip_serializing_if = "is_default")]
     pub thinking_level_map: Map<String, Value>,
-    #[serde(skip_serializing_if = "Map::is_empty")]
+    #[serde(skip_serializing_if = "is_default")]
     pub compat: Map<String, Value>,
 }
 
-#[derive(Default, Serialize)]
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Cost {
     #[serde(flatten)]
     pub rates: Rates,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "is_default")]
+    pub image_output: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tiers: Vec<Tier>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tier {
     pub input_tokens_above: u64,
@@ -44,7 +67,7 @@ pub struct Tier {
 }
 
 /// US dollars per million tokens.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rates {
     pub input: f64,
@@ -54,13 +77,13 @@ pub struct Rates {
 }
 
 impl Entry {
-    pub fn set_images(&mut self, accepted: bool) {
-        self.input = if accepted { &["text", "image"] } else { &["text"] };
+    pub fn is_chat(&self) -> bool {
+        self.kind == "chat"
     }
 
-    /// Settles what the data sets leave open in the way that no server refuses.
-    pub fn assume_safe_values(&mut self, id: &str) {
-        let id = id.to_lowercase();
+    /// Settles what LiteLLM leaves open in the way that no server refuses.
+    pub fn assume_safe_values(&mut self) {
+        let id = self.id.to_lowercase();
         let is_any = |families: &[&str]| families.iter().any(|family| id.contains(family));
         // A reply limit as large as the window stands for an unknown one.
         if self.max_tokens >= self.context_window / 10 * 9 {
@@ -81,9 +104,12 @@ impl Entry {
         }
     }
 
-    pub fn line(&self, id: &str) -> Result<String> {
-        let name = self.name.as_deref().unwrap_or(id).trim();
+    /// A chat model's line. Its address is left to the provider's routes.
+    pub fn into_line(mut self) -> Result<String> {
+        let (id, name) = (std::mem::take(&mut self.id), std::mem::take(&mut self.name));
+        let name = name.trim();
         ensure!(!id.contains(char::is_control) && !name.contains(char::is_control), "bad model name: {id:?}");
-        Ok(format!("{id}\t{name}\t{}\n", serde_json::to_string(self)?))
+        let rest = Self { kind: String::new(), base_url: String::new(), ..self };
+        Ok(format!("{id}\t{name}\t{}\n", serde_json::to_string(&rest)?))
     }
 }

@@ -1,4 +1,4 @@
-//! Reads LiteLLM's model list, which is published most often and records thinking levels.
+//! Reads LiteLLM's model list, which is published often and prices service tiers.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,6 +13,7 @@ use super::entry::{Cost, Entry, Rates, Tier};
 /// Vendors often keep a model running past its announced last day.
 const RETIREMENT_GRACE: Duration = Duration::from_secs(90 * 24 * 3600);
 const PRICE_TIERS_IN_THOUSANDS: [u64; 4] = [128, 200, 256, 272];
+const SERVICE_TIERS: [&str; 3] = ["flex", "priority", "ultrafast"];
 const MAKERS: [&str; 3] = ["anthropic", "openai", "gemini"];
 
 pub struct LiteLlm {
@@ -47,24 +48,23 @@ impl LiteLlm {
         Ok(Self { rows, retired_before: (jiff::Timestamp::now() - RETIREMENT_GRACE).to_string() })
     }
 
-    /// Adds, corrects and retires models by what is listed under `providers`.
-    pub fn update(&self, providers: &[&str], entries: &mut BTreeMap<String, Entry>) {
-        for (key, row) in
-            self.rows.iter().filter(|(_, row)| providers.contains(&row.litellm_provider.as_str()))
-        {
-            let id =
-                providers.iter().find_map(|name| key.strip_prefix(name)?.strip_prefix('/')).unwrap_or(key);
-            if row.deprecation_date.as_ref().is_some_and(|date| *date < self.retired_before) {
-                entries.remove(id);
-            } else {
-                row.apply(entries.entry(id.to_owned()).or_default());
-            }
-        }
+    /// The current models with a price that are listed under `providers`.
+    pub fn entries(&self, providers: &[&str]) -> impl Iterator<Item = Entry> {
+        let rows = self.rows.iter().filter(|(_, row)| {
+            providers.contains(&row.litellm_provider.as_str())
+                && row.deprecation_date.as_ref().is_none_or(|date| *date >= self.retired_before)
+        });
+        rows.filter_map(|(key, row)| {
+            let id = providers.iter().find_map(|name| key.strip_prefix(name)?.strip_prefix('/'));
+            let mut entry = row.entry(id.unwrap_or(key))?;
+            self.describe_thinking(&mut entry);
+            Some(entry)
+        })
     }
 
     /// Gives a resold model the thinking levels of its maker's listing.
-    pub fn describe_thinking(&self, id: &str, entry: &mut Entry) {
-        let Some(name) = family_name(id).filter(|_| entry.reasoning) else { return };
+    fn describe_thinking(&self, entry: &mut Entry) {
+        let Some(name) = family_name(&entry.id).filter(|_| entry.reasoning) else { return };
         let from_maker = self.rows.iter().find(|(key, row)| {
             MAKERS.contains(&row.litellm_provider.as_str()) && family_name(key).as_ref() == Some(&name)
         });
@@ -99,21 +99,35 @@ impl Row {
         })
     }
 
-    fn apply(&self, entry: &mut Entry) {
-        entry.context_window = self.max_input_tokens;
-        entry.max_tokens = self.max_output_tokens.unwrap_or(entry.max_tokens.max(4096));
-        entry.reasoning |= self.flag("supports_reasoning") == Some(true);
-        entry.set_images(self.flag("supports_vision").unwrap_or(entry.input.contains(&"image")));
-        if let Some(rates) = self.rates("") {
-            let tier = |thousands: &u64| {
-                let rates = self.rates(&format!("_above_{thousands}k_tokens"))?;
-                Some(Tier { input_tokens_above: thousands * 1000, rates })
-            };
-            entry.cost = Cost { rates, tiers: PRICE_TIERS_IN_THOUSANDS.iter().filter_map(tier).collect() };
-        }
+    fn entry(&self, id: &str) -> Option<Entry> {
+        let tier = |thousands: &u64| {
+            let rates = self.rates(&format!("_above_{thousands}k_tokens"))?;
+            Some(Tier { input_tokens_above: thousands * 1000, rates })
+        };
+        let tiers = PRICE_TIERS_IN_THOUSANDS.iter().filter_map(tier).collect();
+        let images = (self.flag("supports_vision") == Some(true)).then(|| "image".into());
+        let mut entry = Entry {
+            id: id.into(),
+            name: id.into(),
+            reasoning: self.flag("supports_reasoning") == Some(true),
+            input: ["text".into()].into_iter().chain(images).collect(),
+            context_window: self.max_input_tokens,
+            max_tokens: self.max_output_tokens.unwrap_or(4096),
+            cost: Cost { rates: self.rates("")?, image_output: None, tiers },
+            service_tiers: SERVICE_TIERS.iter().filter_map(|name| self.service_tier(name)).collect(),
+            ..Entry::default()
+        };
         if entry.reasoning {
-            self.apply_thinking(entry);
+            self.apply_thinking(&mut entry);
         }
+        Some(entry)
+    }
+
+    /// Only OpenAI's API says at which tier it served a request.
+    fn service_tier(&self, name: &str) -> Option<(String, Value)> {
+        let factor = self.rates(&format!("_{name}"))?.output / self.rates("")?.output;
+        let is_reported = matches!(self.litellm_provider.as_str(), "openai" | "azure");
+        is_reported.then(|| (name.into(), ((factor * 1e4).round() / 1e4).into()))
     }
 
     fn apply_thinking(&self, entry: &mut Entry) {
@@ -136,9 +150,6 @@ impl Row {
         }
         if self.flag("supports_adaptive_thinking") == Some(true) {
             entry.compat.insert("forceAdaptiveThinking".into(), true.into());
-        }
-        if self.flag("supports_sampling_params") == Some(false) {
-            entry.compat.insert("supportsTemperature".into(), false.into());
         }
     }
 }

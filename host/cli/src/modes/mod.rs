@@ -5,4 +5,4 @@ pub mod rpc;
 pub mod terminal;
 
 mod output;
-mod signals;
+pub mod signals;

@@ -11,7 +11,8 @@ use tokio::sync::oneshot;
 /// How long an orderly shutdown may take.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Resolves to the exit status for the first signal. A second one, or the end of the grace period, exits at once.
+/// Resolves to the exit status for the first signal. A second one, or the end of the grace period and of
+/// any token renewal, exits at once.
 pub fn watch() -> io::Result<impl Future<Output = u8>> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let (arrived, arrival) = oneshot::channel();
@@ -25,6 +26,7 @@ pub fn watch() -> io::Result<impl Future<Output = u8>> {
         };
         thread::spawn(move || {
             thread::sleep(GRACE);
+            pi_providers::wait_for_renewals();
             exit()
         });
         statuses.next();

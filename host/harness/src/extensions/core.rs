@@ -52,6 +52,12 @@ pub trait Core: Client {
     /// Streams one reply within the spending limit, and records its cost.
     fn stream_model(&self, request: ModelRequest) -> BoxStream<'static, StreamEvent>;
 
+    /// Says why the spending limit allows no further request, for one that [`Self::stream_model`] doesn't make.
+    fn check_spending(&self) -> std::result::Result<(), String>;
+
+    /// Records the cost of such a request.
+    fn count_spending(&self, reply: &pi_protocol::AssistantMessage);
+
     /// Validates a call, passes it through the guards and runs it. `parent_id` is the call that made it.
     async fn call_tool(
         &self,

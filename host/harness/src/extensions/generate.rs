@@ -4,15 +4,50 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream::BoxStream};
 use pi_protocol::{
-    CancellationToken, Message, ModelRequest, StreamEvent, SystemMessage,
+    AssistantMessage, CancellationToken, Message, ModelRequest, StopReason, StreamEvent, SystemMessage,
     client::{Error, Result},
     extension::{Generation, GenerationContext},
 };
+use pi_providers::{Kind, Outcome};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Extensions;
 
+/// A question for a decision or image model.
+#[derive(Deserialize)]
+struct Task {
+    #[serde(rename = "type")]
+    kind: Kind,
+    model: ModelName,
+    context: Value,
+    #[serde(default)]
+    options: Value,
+}
+
+#[derive(Deserialize)]
+struct ModelName {
+    provider: String,
+    id: String,
+}
+
 impl Extensions {
+    /// Asks a decision or image model within the spending limit, and records its cost.
+    pub(super) async fn run_model(&self, request: Value, cancel: CancellationToken) -> Result<Value> {
+        let Task { kind, model: ModelName { provider, id }, context, options } =
+            serde_json::from_value(request).map_err(|error| Error(format!("The request is malformed: {error}")))?;
+        let (core, registry) = (self.stage.core()?, &self.providers.registry);
+        let model = registry.find_of_kind(kind, &provider, &id);
+        let model = model.ok_or_else(|| Error(format!("No model of that type is named {provider}/{id}.")))?;
+        let outcome = match core.check_spending() {
+            Ok(()) => registry.run(&model, context, options, &cancel).await,
+            Err(why) => Outcome::new(&model).stopped(StopReason::Error, why),
+        };
+        let usage = outcome.usage.unwrap_or_default();
+        core.count_spending(&AssistantMessage { usage, ..AssistantMessage::pending(&model) });
+        Ok(json!(outcome))
+    }
+
     /// Streams a reply as pi's assistant message events.
     pub(super) fn generate(
         &self,
@@ -37,7 +72,13 @@ impl Extensions {
         let events = match options.api_key {
             Some(key) => {
                 let headers = options.headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
-                registry.stream_with_key(request, key, headers.collect())
+                core.check_spending().map_err(Error)?;
+                let counted = registry.stream_with_key(request, key, headers.collect()).inspect(move |event| {
+                    if let StreamEvent::End(reply) = event {
+                        core.count_spending(&reply.message);
+                    }
+                });
+                counted.boxed()
             }
             None => core.stream_model(request),
         };

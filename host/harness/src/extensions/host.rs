@@ -176,12 +176,17 @@ impl ExtensionHost for Host {
         self.extensions.providers.registry.all()
     }
 
-    fn models_of_type(&self, _: &str, _: bool) -> Vec<Model> {
-        Vec::new()
+    fn models_of_type(&self, kind: &str, only_available: bool) -> Vec<Model> {
+        let registry = &self.extensions.providers.registry;
+        match pi_providers::Kind::named(kind) {
+            Some(kind) if only_available => registry.available_of_kind(kind),
+            Some(kind) => registry.models_of_kind(kind),
+            None => Vec::new(),
+        }
     }
 
-    async fn run_model(&self, _: Value, _: CancellationToken) -> Result<Value> {
-        Err(Error::new("No such model is known."))
+    async fn run_model(&self, request: Value, cancel: CancellationToken) -> Result<Value> {
+        self.extensions.run_model(request, cancel).await
     }
 
     fn preview(&self, drafts: Vec<Value>) -> Result<Value> {

@@ -178,7 +178,7 @@ mod tests {
     use crate::registry::Provider;
 
     fn address(provider: &str, key: &str, variables: &[(&str, &str)]) -> Result<String, Fault> {
-        let model = Provider::new(provider, None, None).unwrap().default_model().unwrap();
+        let model = Provider::new(provider, None, None, None).unwrap().default_model().unwrap();
         let variables =
             Variables::only(variables.iter().map(|&(name, value)| (name.into(), value.into())).collect());
         base_url(&model, &Access { variables, ..Access::given(key.into(), Vec::new()) })

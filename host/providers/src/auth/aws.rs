@@ -110,7 +110,7 @@ impl Chain {
                 found.credentials.clone()
             }
         };
-        access.aws = Some(Signer { credentials, region: region(model, access) });
+        access.aws = Some(Signer { credentials, region: region(model, access), service: "bedrock" });
         Ok(())
     }
 }
@@ -141,32 +141,46 @@ async fn search(profile: Option<String>, http: &Http) -> Result<Found, Fault> {
 pub(crate) struct Signer {
     credentials: Credentials,
     region: String,
+    service: &'static str,
 }
 
 impl Signer {
+    /// Signs for STS as the machine's own role, for another cloud that trusts it.
+    pub(super) async fn of_workload(variables: &Variables, http: &Http) -> Result<Self, Fault> {
+        let Found { credentials, region, .. } = search(variables.get("AWS_PROFILE"), http).await?;
+        Ok(Self { credentials, region: region.unwrap_or_else(|| "us-east-1".into()), service: "sts" })
+    }
+
+    pub(super) fn region(&self) -> &str {
+        &self.region
+    }
+
     pub fn sign(&self, url: &Url, headers: &mut HeaderMap, body: &[u8]) -> Result<(), Fault> {
-        let signed = self.signature_headers(url, headers, body);
-        let signed = signed.map_err(|error| Fault::fatal(format!("Could not sign the request: {error}")))?;
+        let listed = headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let signed = self.signature_headers(url, listed, body)?;
         signed.iter().try_for_each(|(name, value)| set_header(headers, name, value))
     }
 
-    fn signature_headers(
+    /// The headers that a POST with these needs besides.
+    pub(super) fn signature_headers<'a>(
         &self,
-        url: &Url,
-        headers: &HeaderMap,
-        body: &[u8],
-    ) -> Result<Vec<(String, String)>, BoxError> {
+        url: &'a Url,
+        headers: impl Iterator<Item = (&'a str, &'a str)>,
+        body: &'a [u8],
+    ) -> Result<Vec<(String, String)>, Fault> {
+        let failed = |error: &dyn std::error::Error| Fault::fatal(format!("Could not sign the request: {error}"));
         let identity = self.credentials.clone().into();
         let parameters = SigningParams::builder()
             .identity(&identity)
             .region(&self.region)
-            .name("bedrock")
+            .name(self.service)
             .time(SystemTime::now())
             .settings(SigningSettings::default())
-            .build()?;
-        let headers = headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-        let request = SignableRequest::new("POST", url.as_str(), headers, SignableBody::Bytes(body))?;
-        let (instructions, _) = sign(request, &parameters.into())?.into_parts();
+            .build()
+            .map_err(|error| failed(&error))?;
+        let request = SignableRequest::new("POST", url.as_str(), headers, SignableBody::Bytes(body));
+        let signed = request.and_then(|request| sign(request, &parameters.into()));
+        let (instructions, _) = signed.map_err(|error| failed(&error))?.into_parts();
         Ok(instructions.headers().map(|(name, value)| (name.into(), value.into())).collect())
     }
 

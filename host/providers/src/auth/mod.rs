@@ -21,6 +21,7 @@ use pi_protocol::auth::{LoginMethod, LoginUi};
 
 pub(crate) use access::{Access, base_url, wire_id};
 pub(crate) use renew::Freshness;
+pub use renew::wait_for_renewals;
 pub(crate) use template::{Template, Variables};
 
 use crate::registry::Provider;
@@ -128,6 +129,7 @@ impl Credentials {
                 Some(key.map_err(|problem| unresolved("The apiKey", problem))?)
             }
             Source::Login(login) => {
+                check_issuer(&login, provider)?;
                 let login = self.renewed(provider, login, freshness).await?;
                 access.scheme = Scheme::Login;
                 access.enterprise_domain = login.text("enterpriseUrl").map(Into::into);
@@ -144,7 +146,7 @@ impl Credentials {
         }
         .map(|key| key.trim().to_owned());
         access.also_bearer = provider.layers().rev().find_map(|layer| layer.auth_header) == Some(true);
-        for (name, value) in provider.headers(model.map(|model| model.id.as_str())) {
+        for (name, value) in provider.headers(model) {
             let value = Template(value).resolve(&access.variables).await;
             let value = value.map_err(|problem| unresolved(&format!("The header {name}"), problem))?;
             access.configured_headers.push((name.clone(), value));
@@ -155,7 +157,7 @@ impl Credentials {
     pub async fn sign_in(&self, provider: &Provider, ui: Arc<dyn LoginUi>) -> Result<Credential, Error> {
         let fields = match provider.code().and_then(|code| code.login.as_ref()) {
             Some(code) => code.login(ui).await.map_err(Error::Other)?,
-            None => self.flows.sign_in(&provider.id, &self.http, &*ui).await?,
+            None => self.flows.sign_in(provider, &self.http, &*ui).await?,
         };
         Ok(Credential::new(LoginMethod::Oauth, fields))
     }
@@ -204,6 +206,16 @@ impl Credentials {
             printed.insert(key.into(), Template(key).resolve(variables).await?);
         }
         Ok(printed[key].clone())
+    }
+}
+
+/// A gateway's tokens never go to another that has since taken its place in `models.json`.
+fn check_issuer(login: &Credential, provider: &Provider) -> Result<(), Fault> {
+    match login.text(oauth::ISSUER) {
+        Some(issuer) if provider.gateway().is_some_and(|gateway| oauth::origin(gateway) != issuer) => {
+            Err(Fault::sign_in(format!("The sign-in of {0} is for {issuer}. Run `pi auth login {0}`.", provider.id)))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use parking_lot::{Condvar, Mutex};
 use pi_protocol::auth::LoginMethod;
 use pi_protocol::{Failure, JsonObject};
 
@@ -16,8 +17,33 @@ use crate::wire::fault::Fault;
 const MARGIN: Duration = Duration::from_secs(5 * 60);
 /// Other processes wait for the lock meanwhile.
 const TIMEOUT: Duration = Duration::from_secs(25);
-/// Less than the time that a signal leaves for an orderly exit.
-const WAIT_AT_EXIT: Duration = Duration::from_secs(3);
+
+/// How many renewals of the whole process are under way, for a thread that is about to end it.
+static UNDER_WAY: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+
+/// Blocks until no token is being renewed, or one that is has run out of time.
+pub fn wait_for_renewals() {
+    UNDER_WAY.1.wait_while_for(&mut UNDER_WAY.0.lock(), |count| *count > 0, TIMEOUT);
+}
+
+/// Counts as a renewal until it is dropped.
+struct UnderWay {
+    _receiver: tokio::sync::watch::Receiver<()>,
+}
+
+impl UnderWay {
+    fn begin(credentials: &Credentials) -> Self {
+        *UNDER_WAY.0.lock() += 1;
+        Self { _receiver: credentials.renewals.subscribe() }
+    }
+}
+
+impl Drop for UnderWay {
+    fn drop(&mut self) {
+        *UNDER_WAY.0.lock() -= 1;
+        UNDER_WAY.1.notify_all();
+    }
+}
 
 /// How long a token must still last.
 #[derive(Clone, Copy)]
@@ -68,11 +94,9 @@ impl Credentials {
         }
     }
 
-    /// Waits briefly for the renewals that have spent their refresh token to save the next one.
+    /// Waits for the renewals that have spent their refresh token to save the next one.
     pub async fn finish_renewals(&self) {
-        if !self.renewals.is_closed() {
-            let _ = tokio::time::timeout(WAIT_AT_EXIT, self.renewals.closed()).await;
-        }
+        self.renewals.closed().await;
     }
 
     async fn renew(&self, provider: &Provider, seen: &Credential) -> Result<Credential, Fault> {
@@ -85,7 +109,7 @@ impl Credentials {
             return Ok(current);
         }
         let refreshing = tokio::time::timeout(TIMEOUT, self.refresh_of(provider)(current.clone()));
-        let (store, id, under_way) = (self.store.clone(), provider.id.clone(), self.renewals.subscribe());
+        let (store, id, under_way) = (self.store.clone(), provider.id.clone(), UnderWay::begin(self));
         let renewal = tokio::spawn(async move {
             // Bound in this order, the lock is released before the renewal counts as finished.
             let _under_way = under_way;
@@ -106,7 +130,7 @@ impl Credentials {
                 async move { code.refresh(login.0).await.map_err(Fault::sign_in) }.boxed()
             });
         }
-        let (flow, http) = (self.flows.get(&provider.id), self.http.clone());
+        let (flow, http) = (self.flows.get(provider), self.http.clone());
         Box::new(|login| {
             async move { flow.map_err(|error| Fault::sign_in(error.to_string()))?.refresh(&http, &login).await }.boxed()
         })

@@ -5,6 +5,8 @@
 
 mod providers;
 
+use pi_protocol::JsonObject;
+
 pub(crate) use providers::BUILTINS;
 
 use crate::codec::Api;
@@ -16,7 +18,7 @@ pub(crate) struct Builtin {
     pub key_variables: &'static [&'static str],
     models: &'static str,
     pub default_model: &'static str,
-    /// The last one has no prefix, so it takes every other model.
+    /// The first one without a prefix takes every model that names no API of its own.
     pub routes: &'static [Route],
     /// JSON.
     pub compat: &'static str,
@@ -31,19 +33,25 @@ pub(crate) struct Route {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Line {
-    pub id: &'static str,
-    pub name: &'static str,
-    pub json: &'static str,
+pub(crate) struct Line<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    pub json: &'a str,
 }
 
 impl Builtin {
-    pub fn lines(&self) -> impl Iterator<Item = Line> {
+    pub fn lines<'a>(&self) -> impl Iterator<Item = Line<'a>> {
         self.models.lines().filter_map(|line| {
             let (id, rest) = line.split_once('\t')?;
             let (name, json) = rest.split_once('\t')?;
             Some(Line { id, name, json })
         })
+    }
+
+    /// Its decision and image models, in the fields of `models.json`.
+    pub fn special_lines(&self) -> impl Iterator<Item = JsonObject> {
+        let lines = include_str!("models/decision-and-image.tsv").lines();
+        lines.filter_map(|line| serde_json::from_str(line.strip_prefix(self.id)?.strip_prefix('\t')?).ok())
     }
 
     /// The route for `api` if one is named and known, or else the one for the model's id.

@@ -6,12 +6,13 @@ mod call;
 mod claude;
 mod compat;
 mod completions;
+mod gateway;
 mod gemini;
 mod interactions;
 mod mistral;
 mod responses;
 
-use pi_protocol::{Block, Content, Image, JsonObject};
+use pi_protocol::{AssistantMessage, Block, Content, Image, JsonObject};
 use serde_json::Value;
 
 pub(crate) use call::{Call, Retention};
@@ -35,10 +36,11 @@ pub(crate) enum Api {
     Interactions,
     Bedrock,
     Mistral,
+    Gateway,
 }
 
 impl Api {
-    pub const NAMES: [(Self, &str); 10] = [
+    pub const NAMES: [(Self, &str); 11] = [
         (Self::Completions, "openai-completions"),
         (Self::Responses, "openai-responses"),
         (Self::AzureResponses, "azure-openai-responses"),
@@ -49,6 +51,7 @@ impl Api {
         (Self::Interactions, "google-interactions"),
         (Self::Bedrock, "bedrock-converse-stream"),
         (Self::Mistral, "mistral-conversations"),
+        (Self::Gateway, "pi-messages"),
     ];
 
     pub fn named(name: &str) -> Result<Self, String> {
@@ -76,6 +79,7 @@ impl Api {
             Self::Interactions => Box::new(interactions::Interactions(call)),
             Self::Bedrock => Box::new(bedrock::Bedrock(call)),
             Self::Mistral => Box::new(mistral::Mistral(call)),
+            Self::Gateway => Box::new(gateway::Gateway(call)),
         }
     }
 }
@@ -89,6 +93,8 @@ pub(crate) trait Codec {
         IdRule::UpTo(64)
     }
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>);
+    /// Adds to the items of a reply who wrote it, for an API that converts histories itself.
+    fn name_author(&self, _reply: &AssistantMessage, _items: &mut [Value]) {}
     fn results(&self, results: &[Outcome], items: &mut Vec<Value>);
     fn prompt(&self, content: &Content, items: &mut Vec<Value>);
     /// Marks the end of the history as the end of what the provider should cache.
@@ -110,7 +116,7 @@ pub(crate) struct Draft {
     pub url: String,
     pub headers: Vec<(&'static str, String)>,
     pub fields: JsonObject,
-    /// The field that holds the history.
+    /// The field that holds the history. Dots lead into objects that hold nothing else.
     pub history_key: &'static str,
     /// The system prompt, where it is the history's first item.
     pub leading: Option<Value>,
@@ -127,31 +133,31 @@ pub(crate) fn fields(object: Value) -> JsonObject {
 macro_rules! sparse {
     ($($object:tt)+) => { serde_json::Value::Object($crate::codec::fields(serde_json::json!($($object)+))) };
 }
-use sparse;
+pub(crate) use sparse;
 
 /// A list that an API wants left out when it is empty.
-fn non_empty(list: impl IntoIterator<Item = Value>) -> Option<Vec<Value>> {
+pub(crate) fn non_empty(list: impl IntoIterator<Item = Value>) -> Option<Vec<Value>> {
     Some(Vec::from_iter(list)).filter(|list| !list.is_empty())
 }
 
 /// The text and images of `blocks`, each written by its function.
-fn parts(blocks: &[Block], text: impl Fn(&str) -> Value, image: impl Fn(&Image) -> Value) -> Vec<Value> {
+pub(crate) fn parts(blocks: &[Block], text: impl Fn(&str) -> Value, image: impl Fn(&Image) -> Value) -> Vec<Value> {
     blocks
         .iter()
         .filter_map(|block| block.as_text().map(&text).or_else(|| block.as_image().map(&image)))
         .collect()
 }
 
-fn data_url(image: &Image) -> String {
+pub(crate) fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.mime_type, image.data)
 }
 
-fn text_part(text: &str) -> Value {
+pub(crate) fn text_part(text: &str) -> Value {
     serde_json::json!({"type": "text", "text": text})
 }
 
 /// A reply that the provider ended for a reason of its own, such as a filter.
-fn stopped_by(reason: &str) -> String {
+pub(crate) fn stopped_by(reason: &str) -> String {
     format!("The provider stopped the reply: {reason}")
 }
 

@@ -42,24 +42,23 @@ impl Registry {
     pub fn accounts(&self) -> Vec<Account> {
         let credentials = &self.0.credentials;
         let with_flows = credentials.flows.providers();
-        let mut accounts =
-            Vec::from_iter(self.providers().iter().filter(|it| !it.is_virtual()).map(|provider| {
-                let has_own_login = provider.code().is_some_and(|code| code.login.is_some());
-                let takes_key =
-                    provider.builtin.map_or(!has_own_login, |builtin| !builtin.key_variables.is_empty())
-                        || provider.layers().any(|layer| layer.api_key.is_some());
-                let methods = [
-                    (has_own_login || with_flows.contains(&provider.id)).then_some(LoginMethod::Oauth),
-                    takes_key.then_some(LoginMethod::ApiKey),
-                ];
-                Account {
-                    provider: provider.id.clone(),
-                    name: provider.name().into(),
-                    methods: methods.into_iter().flatten().collect(),
-                    stored: credentials.store.get(&provider.id).map(|credential| credential.method()),
-                    ready: credentials.is_ready(provider),
-                }
-            }));
+        let mut accounts = Vec::from_iter(self.providers().iter().filter(|it| !it.is_virtual()).map(|provider| {
+            let has_own_login = provider.code().is_some_and(|code| code.login.is_some());
+            let takes_key =
+                provider.builtin.map_or(!has_own_login, |builtin| !builtin.key_variables.is_empty())
+                    || provider.layers().any(|layer| layer.api_key.is_some());
+            let methods = [
+                (has_own_login || provider.gateway().is_some() || with_flows.contains(&provider.id)).then_some(LoginMethod::Oauth),
+                takes_key.then_some(LoginMethod::ApiKey),
+            ];
+            Account {
+                provider: provider.id.clone(),
+                name: provider.name().into(),
+                methods: methods.into_iter().flatten().collect(),
+                stored: credentials.store.get(&provider.id).map(|credential| credential.method()),
+                ready: credentials.is_ready(provider),
+            }
+        }));
         accounts.sort_by_cached_key(|account| account.name.to_lowercase());
         accounts
     }
@@ -73,10 +72,10 @@ impl Registry {
 
     /// Whether an account sign-in could start: most plans first need a client id in `sign-in.json`.
     pub fn can_sign_in(&self, provider: &str) -> bool {
-        let has_own_login = self
-            .provider(provider)
-            .is_some_and(|provider| provider.code().is_some_and(|code| code.login.is_some()));
-        has_own_login || self.0.credentials.flows.get(provider).is_ok_and(|flow| flow.client_id().is_ok())
+        self.provider(provider).is_some_and(|provider| {
+            provider.code().is_some_and(|code| code.login.is_some())
+                || self.0.credentials.flows.get(&provider).is_ok_and(|flow| flow.client_id().is_ok())
+        })
     }
 
     /// Signs in and saves the credential in `auth.json`. Dropping the future leaves the file as it was.
@@ -94,12 +93,18 @@ impl Registry {
             LoginMethod::ApiKey => key_login::ask(&provider, &*ui).await?,
             LoginMethod::Oauth => credentials.sign_in(&provider, ui).await?,
         };
-        credentials.save(&provider.id, Some(credential)).await.map(drop)
+        credentials.save(&provider.id, Some(credential)).await?;
+        self.forget_list(&provider.id);
+        Ok(())
     }
 
     /// Removes the provider's entry from `auth.json`, and says whether there was one.
     pub async fn logout(&self, provider: &str) -> Result<bool, Error> {
-        self.0.credentials.save(provider, None).await
+        let was_stored = self.0.credentials.save(provider, None).await?;
+        if was_stored {
+            self.forget_list(provider);
+        }
+        Ok(was_stored)
     }
 
     /// The kind and public fields of the credential in use, wherever it comes from.

@@ -84,9 +84,7 @@ impl Registry {
         let mut access = match given {
             Some(access) => access,
             None => {
-                let id = &request.model.provider;
-                let provider =
-                    self.provider(id).ok_or_else(|| Fault::fatal(format!("Unknown provider \"{id}\".")))?;
+                let provider = self.provider_of(&request.model)?;
                 request.model = at_own_address(&request.model, &provider)?;
                 shared.credentials.access(&provider, Some(&request.model), Freshness::Usual).await?
             }

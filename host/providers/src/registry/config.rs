@@ -7,6 +7,8 @@ use pi_protocol::JsonObject;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::special::Kind;
+
 /// Header values as written: each may name variables or a command.
 pub(crate) type Headers = IndexMap<String, String>;
 
@@ -17,13 +19,26 @@ pub(crate) struct ProviderConfig {
     pub base_url: Option<String>,
     pub api: Option<String>,
     pub api_key: Option<String>,
+    pub oauth: Option<SignIn>,
     pub headers: Headers,
     pub compat: JsonObject,
     pub auth_header: Option<bool>,
     pub models: Option<Vec<ModelConfig>>,
     pub model_overrides: IndexMap<String, ModelConfig>,
+    pub classifier_model_overrides: IndexMap<String, ModelConfig>,
+    pub image_model_overrides: IndexMap<String, ModelConfig>,
     /// More origins that may be sent its credentials. `*` stands for one label of a host.
     pub origins: Vec<String>,
+}
+
+/// `oauth`. An extension has its own code there.
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum SignIn {
+    /// The provider is a Radius gateway at its `baseUrl`.
+    Radius,
+    #[serde(untagged)]
+    Other(Value),
 }
 
 /// A model, or changes to one. Its headers are kept apart because they may hold secrets.
@@ -31,8 +46,6 @@ pub(crate) struct ProviderConfig {
 pub(crate) struct ModelConfig {
     #[serde(default)]
     pub headers: Headers,
-    #[serde(rename = "type")]
-    pub kind: Option<String>,
     #[serde(flatten)]
     pub fields: JsonObject,
 }
@@ -52,12 +65,24 @@ impl ProviderConfig {
         serde_path_to_error::deserialize(config).map_err(|error| error.to_string())
     }
 
-    /// Image and decision models are not used here.
     pub fn chat_models(&self) -> impl Iterator<Item = &ModelConfig> {
-        self.models.iter().flatten().filter(|model| model.kind.as_deref().is_none_or(|kind| kind == "chat"))
+        self.models.iter().flatten().filter(|model| model.text("type").is_none_or(|kind| kind == "chat"))
     }
 
-    /// Its own models and its changes to others.
+    pub fn special_models(&self) -> impl Iterator<Item = &ModelConfig> {
+        self.models.iter().flatten().filter(|model| model.kind().is_some())
+    }
+
+    /// Its changes to the models of a kind, or to chat models.
+    pub fn overrides(&self, kind: Option<Kind>) -> &IndexMap<String, ModelConfig> {
+        match kind {
+            None => &self.model_overrides,
+            Some(Kind::Decision) => &self.classifier_model_overrides,
+            Some(Kind::Image) => &self.image_model_overrides,
+        }
+    }
+
+    /// Its own chat models and its changes to others.
     pub fn model_configs(&self) -> impl Iterator<Item = &ModelConfig> {
         self.chat_models().chain(self.model_overrides.values())
     }
@@ -71,6 +96,11 @@ impl ProviderConfig {
 }
 
 impl ModelConfig {
+    /// `None` for a chat model.
+    pub fn kind(&self) -> Option<Kind> {
+        Kind::named(self.text("type")?)
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
         self.fields.get(key)?.as_str()
     }

@@ -4,8 +4,10 @@ mod accounts;
 mod client;
 mod config;
 mod extensions;
+mod lists;
 mod provider;
 mod select;
+mod special;
 mod virtual_models;
 
 use std::collections::HashMap;
@@ -14,7 +16,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use parking_lot::RwLock;
-use pi_protocol::{Diagnostic, Model};
+use pi_protocol::{Diagnostic, Model, Prices};
+use url::{Host, Url};
 
 pub use accounts::LoginInfo;
 pub use extensions::{ExtensionLogin, Needs, ProviderExtension};
@@ -22,6 +25,8 @@ pub(crate) use provider::Provider;
 
 use crate::auth::Credentials;
 use crate::catalogue::BUILTINS;
+use crate::codec::Api;
+use crate::wire::fault::Fault;
 use crate::wire::prefix::Prefixes;
 use crate::{Http, Options};
 
@@ -31,6 +36,7 @@ pub struct Registry(Arc<Shared>);
 
 struct Shared {
     models_file: PathBuf,
+    lists: PathBuf,
     options: Options,
     http: Http,
     providers: RwLock<IndexMap<String, Arc<Provider>>>,
@@ -46,6 +52,7 @@ impl Registry {
         let http = Http::new(options.http.clone());
         let registry = Self(Arc::new(Shared {
             models_file: agent_dir.join("models.json"),
+            lists: agent_dir.join("model-lists"),
             credentials: Credentials::new(agent_dir, http.clone()),
             options,
             http,
@@ -85,7 +92,7 @@ impl Registry {
         providers.clear();
         for (id, config) in configs {
             let config = config.map(config::ProviderConfig::parse).transpose();
-            match config.and_then(|config| Provider::new(&id, config.map(Arc::new), extensions.remove(&id))) {
+            match config.and_then(|config| Provider::new(&id, config.map(Arc::new), extensions.remove(&id), Some(&self.0.lists))) {
                 Ok(provider) => _ = providers.insert(id, Arc::new(provider)),
                 Err(problem) => diagnostics.push(Diagnostic::warning(format!(
                     "{}: the provider \"{id}\" is left out: {problem}",
@@ -101,7 +108,7 @@ impl Registry {
         &self.0.http
     }
 
-    /// Waits a few seconds at most for token renewals that are under way. Call it before the program ends:
+    /// Waits for token renewals that are under way. Call it before the program ends:
     /// a refresh token often works only once, so an answer that is not saved signs the user out.
     pub async fn finish_renewals(&self) {
         self.0.credentials.finish_renewals().await;
@@ -113,7 +120,7 @@ impl Registry {
     }
 
     /// Like [`Self::find`], for an id that was saved earlier: a built-in provider may serve models that are
-    /// newer than the catalogue, so an unknown id gets the limits and prices of its nearest namesake.
+    /// newer than the catalogue, so an unknown id gets the limits of its nearest namesake.
     pub fn find_saved(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
         let provider = self.provider(provider)?;
         provider.model(id).or_else(|| provider.builtin.and_then(|_| provider.assumed_model(id)))
@@ -140,6 +147,17 @@ impl Registry {
         self.provider(provider).is_some_and(|provider| self.0.credentials.is_ready(&provider))
     }
 
+    /// Whether what a model's replies cost can be counted. Without a price, a spending limit would never be reached.
+    pub fn knows_price(&self, model: &Model) -> bool {
+        let is_priced = |model: &Model| model.cost != Prices::default();
+        let Some(provider) = self.provider(&model.provider).filter(|_| !is_priced(model)) else { return true };
+        let reports_charges = model.provider == "openrouter" || model.api == Api::Gateway.name();
+        let is_users_own = || {
+            provider.builtin.is_none() && is_local(&model.base_url) && !provider.models().iter().any(|it| is_priced(it))
+        };
+        reports_charges || provider.states_price(&model.id) || is_users_own()
+    }
+
     /// The provider's name for people.
     pub fn provider_name(&self, provider: &str) -> Option<String> {
         Some(self.provider(provider)?.name().to_owned())
@@ -147,16 +165,31 @@ impl Registry {
 
     fn provider(&self, id: &str) -> Option<Arc<Provider>> {
         let real = self.0.providers.read().get(id).cloned();
-        self.0.virtual_models.read().lay_over(id, real)
+        self.0.virtual_models.read().lay_over(id, real, &self.0.lists)
+    }
+
+    fn provider_of(&self, model: &Model) -> Result<Arc<Provider>, Fault> {
+        let id = &model.provider;
+        self.provider(id).ok_or_else(|| Fault::fatal(format!("Unknown provider \"{id}\".")))
     }
 
     fn providers(&self) -> Vec<Arc<Provider>> {
         let (real, added) = (self.0.providers.read().clone(), self.0.virtual_models.read());
         let ids = real.keys().chain(added.providers().filter(|id| !real.contains_key(*id)));
-        ids.filter_map(|id| added.lay_over(id, real.get(id).cloned())).collect()
+        ids.filter_map(|id| added.lay_over(id, real.get(id).cloned(), &self.0.lists)).collect()
     }
 
     fn ready_providers(&self) -> impl Iterator<Item = Arc<Provider>> {
         self.providers().into_iter().filter(|provider| self.0.credentials.is_ready(provider))
     }
+}
+
+/// Whether an address is on this machine or its private network.
+fn is_local(address: &str) -> bool {
+    Url::parse(address).is_ok_and(|url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
+        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unique_local(),
+        Some(Host::Domain(name)) => !name.contains('.') || name.ends_with(".local"),
+        None => false,
+    })
 }

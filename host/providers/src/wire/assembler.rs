@@ -195,11 +195,7 @@ impl Assembler {
 
     /// Scales the cost of the usage just set to the tier at which OpenAI says it served the request.
     pub fn apply_service_tier(&mut self, tier: Option<&str>) {
-        let factor = match tier {
-            Some("flex") => 0.5,
-            Some("priority" | "fast") => 2.0,
-            _ => return,
-        };
+        let factor = tier.map_or(1.0, |tier| crate::pricing::service_tier_factor(&self.model, tier));
         let Cost { input, output, cache_read, cache_write, total, .. } = &mut self.message.usage.cost;
         for part in [input, output, cache_read, cache_write, total] {
             *part *= factor;

@@ -17,6 +17,8 @@ const IMAGE_WEIGHT: usize = 4800;
 /// A reply, the results of its calls, and what the user said before the next reply.
 #[derive(Default)]
 pub(crate) struct Exchange<'a> {
+    /// The reply as it was saved.
+    pub author: Option<&'a AssistantMessage>,
     /// Empty at the start of a conversation.
     pub reply: Vec<Block>,
     /// One for each call, in the calls' order.
@@ -79,6 +81,7 @@ impl<'a> Exchange<'a> {
             }
         }
         let Some(reply) = messages.first().and_then(|first| opening_reply(first)) else { return exchange };
+        exchange.author = Some(reply);
         let is_own = reply.provider == model.provider && reply.api == model.api && reply.model == model.id;
         for block in &reply.content {
             match block {

@@ -105,8 +105,12 @@ impl Encoded<'_> {
         if !fields.is_empty() {
             body.push(b',');
         }
-        json::append(&mut body, key);
-        body.extend_from_slice(b":[");
+        for step in key.split('.') {
+            json::append(&mut body, step);
+            body.extend_from_slice(b":{");
+        }
+        body.pop();
+        body.push(b'[');
         let append_item = |body: &mut Vec<u8>, item: &Value| {
             json::append(body, item);
             body.push(b',');
@@ -115,7 +119,8 @@ impl Encoded<'_> {
         body.extend_from_slice(&self.prefix.json);
         self.last_items.iter().for_each(|item| append_item(&mut body, item));
         body.pop_if(|last| *last == b',');
-        body.extend_from_slice(b"]}");
+        body.push(b']');
+        body.extend(key.split('.').map(|_| b'}'));
 
         let mut kept = self.home.0.lock();
         kept.push(self.prefix);
@@ -132,8 +137,9 @@ impl Encoded<'_> {
 
 fn items(exchange: &Exchange, codec: &dyn Codec) -> Vec<Value> {
     let mut items = Vec::new();
-    if !exchange.reply.is_empty() {
+    if let Some(author) = exchange.author {
         codec.reply(&exchange.reply, &mut items);
+        codec.name_author(author, &mut items);
     }
     if !exchange.results.is_empty() {
         codec.results(&exchange.results, &mut items);

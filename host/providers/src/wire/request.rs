@@ -79,6 +79,10 @@ fn provider_headers(call: &Call, has_images: bool) -> Vec<(&'static str, String)
         headers.push(("openai-intent", "conversation-edits".into()));
         headers.extend(has_images.then(|| ("copilot-vision-request", "true".into())));
     }
+    if call.is_served_by("nvidia", "integrate.api.nvidia.com") {
+        // Otherwise a slow start is answered with 202 and an address to poll.
+        headers.push(("nvcf-poll-seconds", "3600".into()));
+    }
     if call.is_served_by("opencode", "opencode.ai") {
         headers.extend(call.session_id().map(|id| ("x-opencode-session", id.into())));
     }

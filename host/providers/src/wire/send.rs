@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use indexmap::IndexMap;
 use pi_protocol::{Failure, ModelRequest, RequestHooks, json};
-use reqwest::Response;
+use reqwest::{Response, Url};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderMap, HeaderName, HeaderValue};
 
 use super::fault::Fault;
@@ -33,37 +33,61 @@ pub(crate) async fn send(
         if prepared.api == Api::Bedrock { Framing::AwsEventStream } else { Framing::ServerSentEvents };
     let headers = header_map(prepared, access.headers(&request.model.provider, prepared.api), framing)?;
     let body = Bytes::from(std::mem::take(&mut prepared.body));
-    let client = http.client(&prepared.url)?;
-    let attempt = async || {
-        let mut headers = headers.clone();
-        if let Some(signer) = &access.aws {
-            signer.sign(&prepared.url, &mut headers, &body)?;
-        }
-        let response = client.post(prepared.url.clone()).headers(headers).body(body.clone()).send().await?;
-        if let Some(hooks) = hooks {
-            hooks.response(response.status().as_u16(), visible_headers(response.headers())).await;
-        }
-        if response.status().is_success() { Ok(response) } else { Err(refusal(response).await) }
-    };
-    let mut retries = 0;
-    loop {
-        let fault = match attempt().await {
-            Ok(response) => return Ok(frames(response.bytes_stream().map_err(Fault::from).boxed(), framing)),
-            Err(fault) => fault,
+    let post = Post { url: &prepared.url, headers, body, retries: options.max_retries };
+    let response = post.send(access, hooks, http, options).await?;
+    Ok(frames(response.bytes_stream().map_err(Fault::from).boxed(), framing))
+}
+
+/// A request that lacks only its signature.
+pub(crate) struct Post<'a> {
+    pub url: &'a Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    /// How often a passing failure is tried again.
+    pub retries: u32,
+}
+
+impl Post<'_> {
+    /// Returns the first response whose status is a success.
+    pub async fn send(
+        &self,
+        access: &Access,
+        hooks: Option<&dyn RequestHooks>,
+        http: &Http,
+        options: &Options,
+    ) -> Result<Response, Fault> {
+        let client = http.client(self.url)?;
+        let attempt = async || {
+            let mut headers = self.headers.clone();
+            if let Some(signer) = &access.aws {
+                signer.sign(self.url, &mut headers, &self.body)?;
+            }
+            let response = client.post(self.url.clone()).headers(headers).body(self.body.clone()).send().await?;
+            if let Some(hooks) = hooks {
+                hooks.response(response.status().as_u16(), visible_headers(response.headers())).await;
+            }
+            if response.status().is_success() { Ok(response) } else { Err(refusal(response).await) }
         };
-        let Failure::Retry(asked) = fault.failure else { return Err(fault) };
-        if let Some(wait) = asked.filter(|wait| options.max_retry_delay.is_some_and(|limit| *wait > limit)) {
-            return Err(Fault::fatal(format!(
-                "The provider asks to try again in {} s, which is longer than retry.provider.maxRetryDelayMs allows. {}",
-                wait.as_secs_f64().ceil(),
-                fault.message
-            )));
+        let mut retries = 0;
+        loop {
+            let fault = match attempt().await {
+                Ok(response) => return Ok(response),
+                Err(fault) => fault,
+            };
+            let Failure::Retry(asked) = fault.failure else { return Err(fault) };
+            if let Some(wait) = asked.filter(|wait| options.max_retry_delay.is_some_and(|limit| *wait > limit)) {
+                return Err(Fault::fatal(format!(
+                    "The provider asks to try again in {} s, which is longer than retry.provider.maxRetryDelayMs allows. {}",
+                    wait.as_secs_f64().ceil(),
+                    fault.message
+                )));
+            }
+            if retries == self.retries {
+                return Err(fault);
+            }
+            tokio::time::sleep(asked.unwrap_or(Duration::from_millis(500 << retries.min(4)))).await;
+            retries += 1;
         }
-        if retries == options.max_retries {
-            return Err(fault);
-        }
-        tokio::time::sleep(asked.unwrap_or(Duration::from_millis(500 << retries.min(4)))).await;
-        retries += 1;
     }
 }
 
@@ -83,8 +107,7 @@ fn header_map(
     credentials: Vec<(String, String)>,
     framing: Framing,
 ) -> Result<HeaderMap, Fault> {
-    let mut headers = HeaderMap::new();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let mut headers = json_headers(&[])?;
     if framing == Framing::ServerSentEvents {
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
     }
@@ -97,6 +120,14 @@ fn header_map(
     // With it, a hook could send the credentials to another site behind the same front end.
     headers.remove(HOST);
     credentials.iter().try_for_each(|(name, value)| set_header(&mut headers, name, value))?;
+    Ok(headers)
+}
+
+/// The headers of a request in JSON, with `more`.
+pub(crate) fn json_headers(more: &[(String, String)]) -> Result<HeaderMap, Fault> {
+    let mut headers = HeaderMap::new();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    more.iter().try_for_each(|(name, value)| set_header(&mut headers, name, value))?;
     Ok(headers)
 }
 
@@ -129,7 +160,7 @@ pub(crate) async fn short_body(response: &mut Response) -> Vec<u8> {
     body
 }
 
-async fn refusal(mut response: Response) -> Fault {
+pub(crate) async fn refusal(mut response: Response) -> Fault {
     let body = short_body(&mut response).await;
     Fault::from_response(response.status().as_u16(), response.headers(), &body)
 }

@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use futures::FutureExt;
 use pi_protocol::auth::LoginMethod;
 use pi_protocol::{Diagnostic, text};
 use pi_providers::Registry;
 
 use crate::Environment;
 use crate::environment::{check, report};
+use crate::modes::signals;
 use inspect::{CheckArgs, Target};
 use prompts::Prompts;
 
@@ -60,26 +62,74 @@ struct LoginArgs {
 }
 
 pub async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
+    with_registry(environment, async |registry, opened| perform(args, registry, opened, environment).await).await
+}
+
+/// `pi update --models`.
+pub async fn update_models(environment: &Environment) -> anyhow::Result<ExitCode> {
+    let update = async |registry: &Registry, opened: anyhow::Result<()>| {
+        opened?;
+        let mut status = ExitCode::SUCCESS;
+        for (provider, outcome) in registry.refresh_lists(None).await {
+            match outcome {
+                Ok(count) => writeln!(stdout(), "{} lists {count} models.", text::plain(&provider))?,
+                Err(error) => {
+                    report(&Diagnostic::error(error));
+                    status = ExitCode::FAILURE;
+                }
+            }
+        }
+        writeln!(stdout(), "The models of other providers come with pi's releases.")?;
+        Ok(status)
+    };
+    with_registry(environment, update).await
+}
+
+/// Does `work` until it ends or a signal comes, and lets a token renewal finish either way. Dropping a sign-in
+/// also turns the terminal's echo back on, which dying of the signal would not.
+async fn with_registry(
+    environment: &Environment,
+    work: impl AsyncFnOnce(&Registry, anyhow::Result<()>) -> anyhow::Result<ExitCode>,
+) -> anyhow::Result<ExitCode> {
     let options = pi_harness::provider_options(&environment.settings(Some(false))?);
     let (registry, diagnostics) = Registry::open(&environment.folders.agent, options);
-    let opened = check(diagnostics);
+    let signal = signals::watch()?;
+    let status = tokio::select! {
+        biased;
+        status = signal => Ok(status.into()),
+        status = work(&registry, check(diagnostics)) => status,
+    };
+    if registry.finish_renewals().now_or_never().is_none() {
+        report(&Diagnostic::info("Finishing a token's renewal first. Interrupting it may sign you out."));
+        registry.finish_renewals().await;
+    }
+    status
+}
+
+/// `opened` says whether the configuration could be read.
+async fn perform(
+    args: Args,
+    registry: &Registry,
+    opened: anyhow::Result<()>,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
     let line = match args.command {
-        Command::Check(args) => return inspect::check(&args, &registry, opened).await,
+        Command::Check(args) => return inspect::check(&args, registry, opened).await,
         _ if opened.is_err() => return opened.map(|()| ExitCode::FAILURE),
-        Command::Login(args) => login(&args, &registry).await?,
-        Command::Logout { provider } => logout(&provider, &registry).await?,
+        Command::Login(args) => login(&args, registry, environment).await?,
+        Command::Logout { provider } => logout(&provider, registry).await?,
         Command::PrintApiKey(target) => {
-            inspect::secret(&target, LoginMethod::ApiKey, None, &registry).await?
+            inspect::secret(&target, LoginMethod::ApiKey, None, registry).await?
         }
         Command::PrintBearerToken { target, min_expiry } => {
-            inspect::secret(&target, LoginMethod::Oauth, Some(min_expiry), &registry).await?
+            inspect::secret(&target, LoginMethod::Oauth, Some(min_expiry), registry).await?
         }
     };
     writeln!(stdout(), "{}", text::plain(&line))?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn login(args: &LoginArgs, registry: &Registry) -> anyhow::Result<String> {
+async fn login(args: &LoginArgs, registry: &Registry, environment: &Environment) -> anyhow::Result<String> {
     let account = registry.account(&args.provider)?;
     let (id, name) = (&account.provider, &account.name);
     let takes_key = account.methods.contains(&LoginMethod::ApiKey);
@@ -98,11 +148,10 @@ async fn login(args: &LoginArgs, registry: &Registry) -> anyhow::Result<String> 
         LoginMethod::ApiKey
     };
     let prompts = Arc::new(Prompts::new(method, !args.no_browser));
-    // Dropping the sign-in turns the terminal's echo back on, which dying of the signal would not.
-    tokio::select! {
-        biased;
-        _ = tokio::signal::ctrl_c() => bail!(pi_providers::Error::Cancelled),
-        outcome = registry.login(id, method, prompts) => outcome.with_context(|| format!("Could not sign in to {name}"))?,
+    registry.login(id, method, prompts).await.with_context(|| format!("Could not sign in to {name}"))?;
+    if !environment.offline {
+        let failures = registry.refresh_lists(Some(id)).await.into_iter().filter_map(|(_, outcome)| outcome.err());
+        failures.for_each(|error| report(&Diagnostic::warning(error)));
     }
     Ok(match method {
         LoginMethod::Oauth => format!("Signed in to {name}."),

@@ -51,8 +51,11 @@ pub struct UpdateArgs {
     /// The same as giving SOURCE
     #[arg(long, value_name = "SOURCE", conflicts_with = "source")]
     extension: Option<String>,
+    /// Fetch your account's models from OpenRouter, Radius and GitHub Copilot
+    #[arg(long, conflicts_with_all = ["source", "extension", "extensions"])]
+    models: bool,
     /// pi's flags for updating the program itself
-    #[arg(long = "self", aliases = ["models", "force"], hide = true, overrides_with = "itself")]
+    #[arg(long = "self", alias = "force", hide = true, overrides_with = "itself")]
     itself: bool,
     #[command(flatten)]
     grants: GrantFlags,
@@ -125,6 +128,9 @@ pub fn remove(args: RemoveArgs, environment: &Environment) -> anyhow::Result<Exi
 }
 
 pub async fn update(args: UpdateArgs, environment: &Environment) -> anyhow::Result<ExitCode> {
+    if args.models {
+        return crate::commands::auth::update_models(environment).await;
+    }
     let source = args.source.or(args.extension).filter(|source| !matches!(source.as_str(), "self" | "pi"));
     if source.is_none() && !args.extensions {
         say(UPDATING_PI)?;

@@ -12,10 +12,11 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use super::Dialect;
-use super::endpoint::{Answer, web_url};
+use super::endpoint::{Answer, Endpoint, web_url};
 use super::token::Session;
 use crate::Error;
 use crate::codec::fields;
+use crate::wire::fault::Fault;
 
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
 
@@ -48,7 +49,7 @@ pub(super) async fn run(session: &mut Session<'_>, ui: &dyn LoginUi) -> Result<A
         })
     });
     query.extend(fields(json!({"code_challenge": challenge.as_str(), "code_challenge_method": "S256"})));
-    let mut url = web_url(flow.authorize_url.as_deref().unwrap_or_default())?;
+    let mut url = sign_in_page(session).await?;
     let pairs = query.iter().filter_map(|(name, value)| Some((name, value.as_str()?)));
     url.query_pairs_mut().extend_pairs(pairs).extend_pairs(&flow.parameters);
     ui.tell(LoginNews::AuthUrl { url: url.into(), instructions: Some("Sign in with your browser.".into()) });
@@ -78,6 +79,15 @@ pub(super) async fn run(session: &mut Session<'_>, ui: &dyn LoginUi) -> Result<A
         })
     };
     Ok(session.request(grant).await?)
+}
+
+async fn sign_in_page(session: &Session<'_>) -> Result<Url, Fault> {
+    let address = session.flow.authorize_url.as_deref().unwrap_or_default();
+    if session.flow.dialect != Dialect::Radius {
+        return web_url(address);
+    }
+    let answer = Endpoint::send(session.endpoint(address)?.get()).await?.accepted()?;
+    web_url(answer.required("authorizationEndpoint")?)
 }
 
 /// Listens where `redirect` points, filling in its port. If that is elsewhere or taken, pasting still works.

@@ -21,10 +21,13 @@ use url::Url;
 
 pub(super) use endpoint::Endpoint;
 
+use crate::registry::Provider;
 use crate::wire::fault::Fault;
 use crate::{Error, Http};
 
 const FORMAT_VERSION: u32 = 1;
+/// The field of a credential that names the Radius gateway which issued it.
+pub(super) const ISSUER: &str = "gateway";
 const IN_BROWSER: &str = "A browser";
 const WITH_CODE: &str = "A code to enter on another device";
 
@@ -77,6 +80,8 @@ enum Dialect {
     Meta,
     /// No client id, and a lasting key in place of tokens.
     Openrouter,
+    /// `authorizeUrl` answers with the address of the sign-in page.
+    Radius,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,9 +105,16 @@ impl Flows {
         built_in().into_keys().chain(self.user_flows().unwrap_or_default().into_keys()).collect()
     }
 
-    pub fn get(&self, provider: &str) -> Result<Flow, Error> {
-        let layers = [built_in().shift_remove(provider), self.user_flows()?.shift_remove(provider)];
-        let fields: JsonObject = layers.into_iter().flatten().flatten().collect();
+    pub fn get(&self, provider: &Provider) -> Result<Flow, Error> {
+        let (gateway, provider) = (provider.gateway(), provider.id.as_str());
+        let usual = built_in().shift_remove(if gateway.is_some() { "radius" } else { provider });
+        let layers = [usual, self.user_flows()?.shift_remove(provider)];
+        let mut fields: JsonObject = layers.into_iter().flatten().flatten().collect();
+        for value in fields.values_mut() {
+            if let (Value::String(text), Some(gateway)) = (value, gateway) {
+                *text = text.replace("{gateway}", &origin(gateway));
+            }
+        }
         if fields.is_empty() {
             return Err(Error::Other(format!("{provider} has no account sign-in. Use an API key.")));
         }
@@ -112,7 +124,7 @@ impl Flows {
     }
 
     /// Runs the provider's flow, and returns the fields to store.
-    pub async fn sign_in(&self, provider: &str, http: &Http, ui: &dyn LoginUi) -> Result<JsonObject, Error> {
+    pub async fn sign_in(&self, provider: &Provider, http: &Http, ui: &dyn LoginUi) -> Result<JsonObject, Error> {
         let mut flow = self.get(provider)?;
         flow.client_id()?;
         if flow.dialect == Dialect::Chatgpt {
@@ -134,7 +146,9 @@ impl Flows {
         } else {
             device::run(&mut session, ui).await?
         };
-        Ok(session.first_credential(answer).await?)
+        let mut credential = session.first_credential(answer).await?;
+        credential.extend(provider.gateway().map(|gateway| (ISSUER.into(), origin(gateway).into())));
+        Ok(credential)
     }
 
     fn user_flows(&self) -> Result<IndexMap<String, JsonObject>, Error> {
@@ -185,6 +199,10 @@ pub fn open_in_browser(url: &str) {
     }
 }
 
+pub(super) fn origin(address: &str) -> String {
+    Url::parse(address).map_or_else(|_| address.into(), |url| url.origin().ascii_serialization())
+}
+
 fn built_in() -> IndexMap<String, JsonObject> {
     serde_json::from_str(include_str!("flows.json")).expect("a test reads every built-in flow")
 }
@@ -213,7 +231,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let flows = Flows::new(folder.path().join("sign-in.json"));
         for provider in flows.providers() {
-            let flow = flows.get(&provider).unwrap();
+            let flow = flows.get(&Provider::new(&provider, None, None, None).unwrap()).unwrap();
             assert!(
                 flow.device_url.is_some() || (flow.authorize_url.is_some() && flow.redirect_uri.is_some())
             );
