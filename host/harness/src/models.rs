@@ -109,7 +109,9 @@ impl Conversation {
             return false;
         }
         let outcomes = Box::pin(self.shared.registry.refresh_lists(only)).await;
-        self.notify(outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err().map(Diagnostic::warning)));
+        self.notify(
+            outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err().map(Diagnostic::warning)),
+        );
         outcomes.iter().any(|(_, outcome)| outcome.is_ok())
     }
 

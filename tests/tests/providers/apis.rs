@@ -80,10 +80,26 @@ pub const BEDROCK: Api = Api {
 };
 pub const MISTRAL: Api =
     Api { name: "mistral-conversations", path: "/v1/chat/completions", calls: mistral_calls, ..COMPLETIONS };
-pub const GATEWAY: Api =
-    Api { name: "pi-messages", path: "/messages", calls: gateway_calls, answer: gateway_answer, ..COMPLETIONS };
-pub const ALL: [Api; 11] =
-    [COMPLETIONS, RESPONSES, AZURE, CODEX, ANTHROPIC, GEMINI, VERTEX, INTERACTIONS, BEDROCK, MISTRAL, GATEWAY];
+pub const GATEWAY: Api = Api {
+    name: "pi-messages",
+    path: "/messages",
+    calls: gateway_calls,
+    answer: gateway_answer,
+    ..COMPLETIONS
+};
+pub const ALL: [Api; 11] = [
+    COMPLETIONS,
+    RESPONSES,
+    AZURE,
+    CODEX,
+    ANTHROPIC,
+    GEMINI,
+    VERTEX,
+    INTERACTIONS,
+    BEDROCK,
+    MISTRAL,
+    GATEWAY,
+];
 
 /// A key in the shape of a ChatGPT token, which the Codex API needs and the others take as any key.
 pub fn key() -> String {
@@ -381,7 +397,8 @@ fn gateway(blocks: Vec<(&str, &str, Value, Value)>, reason: &str) -> Vec<u8> {
         }
     }
     let cost = json!({"input": 0.06, "output": 0.014, "cacheRead": 0.004, "cacheWrite": 0.0, "total": 0.078});
-    let usage = json!({"input": 60, "output": 7, "cacheRead": 40, "cacheWrite": 0, "totalTokens": 107, "cost": cost});
+    let usage =
+        json!({"input": 60, "output": 7, "cacheRead": 40, "cacheWrite": 0, "totalTokens": 107, "cost": cost});
     events.push(json!({"type": "done", "reason": reason, "usage": usage, "responseId": "r", "responseModel": "routed"}));
     sse(events)
 }
@@ -389,10 +406,17 @@ fn gateway(blocks: Vec<(&str, &str, Value, Value)>, reason: &str) -> Vec<u8> {
 fn gateway_calls() -> Vec<u8> {
     let call = |index: usize| {
         let arguments: Value = ARGUMENTS[index].parse().unwrap();
-        let whole = json!({"type": "toolCall", "id": CALL_IDS[index], "name": "read", "arguments": arguments});
-        ("toolcall", ARGUMENTS[index], json!({"id": CALL_IDS[index], "toolName": "read"}), json!({"toolCall": whole}))
+        let whole =
+            json!({"type": "toolCall", "id": CALL_IDS[index], "name": "read", "arguments": arguments});
+        (
+            "toolcall",
+            ARGUMENTS[index],
+            json!({"id": CALL_IDS[index], "toolName": "read"}),
+            json!({"toolCall": whole}),
+        )
     };
-    let thought = ("thinking", THOUGHT, json!({}), json!({"content": THOUGHT, "contentSignature": SIGNATURE}));
+    let thought =
+        ("thinking", THOUGHT, json!({}), json!({"content": THOUGHT, "contentSignature": SIGNATURE}));
     gateway(vec![thought, call(0), call(1)], "toolUse")
 }
 

@@ -16,7 +16,10 @@ fn available(pi: Pi) -> BTreeMap<String, Value> {
         let facts = ["api", "reasoning", "input", "contextWindow", "maxTokens"].map(|key| &model[key]);
         // These two work out their address at each request.
         let has_address = model["provider"] != "amazon-bedrock" && model["provider"] != "google-vertex";
-        (format!("{}/{}", model["provider"], model["id"]), json!([facts, rates, has_address.then(|| &model["baseUrl"])]))
+        (
+            format!("{}/{}", model["provider"], model["id"]),
+            json!([facts, rates, has_address.then(|| &model["baseUrl"])]),
+        )
     });
     described.collect()
 }
@@ -24,11 +27,14 @@ fn available(pi: Pi) -> BTreeMap<String, Value> {
 #[test]
 fn every_model_of_every_provider_of_pi_is_listed_with_its_api_limits_and_prices() {
     let world = World::new();
-    let data = std::fs::read_dir(tool_path("node_modules/@earendil-works/pi-ai/dist/providers/data")).unwrap();
+    let data =
+        std::fs::read_dir(tool_path("node_modules/@earendil-works/pi-ai/dist/providers/data")).unwrap();
     let providers = data.map(|file| file.unwrap().file_name().to_str().unwrap().replace(".json", ""));
     let variables = json!({"CLOUDFLARE_ACCOUNT_ID": "a", "CLOUDFLARE_GATEWAY_ID": "g"});
     let credential = |provider: &str| match provider {
-        "openai-codex" | "google-ai-ultra" => json!({"type": "oauth", "access": "a", "refresh": "r", "expires": 1e15}),
+        "openai-codex" | "google-ai-ultra" => {
+            json!({"type": "oauth", "access": "a", "refresh": "r", "expires": 1e15})
+        }
         _ => json!({"type": "api_key", "key": "k", "env": variables}),
     };
     world.write_json(AUTH, providers.map(|provider| (provider.clone(), credential(&provider))).collect());

@@ -20,9 +20,13 @@ struct Google {
 fn answer(request: &Request) -> Response {
     match request.path.rsplit('/').next().unwrap() {
         "token" => Response::json(json!({"access_token": "own", "expires_in": 3600})),
-        "revoked" => Response::json(json!({"error": "invalid_grant", "error_description": "long-lived is revoked"}))
-            .with_status(400),
-        "impersonate" => Response::json(json!({"accessToken": "borrowed", "expireTime": "2099-01-01T00:00:00Z"})),
+        "revoked" => {
+            Response::json(json!({"error": "invalid_grant", "error_description": "long-lived is revoked"}))
+                .with_status(400)
+        }
+        "impersonate" => {
+            Response::json(json!({"accessToken": "borrowed", "expireTime": "2099-01-01T00:00:00Z"}))
+        }
         "identity" => Response::json(json!({"value": "subject"})),
         _ => VERTEX.head().chunk((VERTEX.answer)()),
     }
@@ -151,7 +155,9 @@ fn an_external_account_reads_its_proof_from_a_file_an_address_or_an_allowed_prog
 #[test]
 fn an_external_account_on_aws_proves_its_role_with_a_signed_request() {
     let mut google = Google::new();
-    for (name, value) in [("AWS_ACCESS_KEY_ID", "AKIDTEST"), ("AWS_SECRET_ACCESS_KEY", "s"), ("AWS_REGION", "eu-west-1")] {
+    for (name, value) in
+        [("AWS_ACCESS_KEY_ID", "AKIDTEST"), ("AWS_SECRET_ACCESS_KEY", "s"), ("AWS_REGION", "eu-west-1")]
+    {
         google.world.set_env(name, value);
     }
     let source = json!({
@@ -162,7 +168,8 @@ fn an_external_account_on_aws_proves_its_role_with_a_signed_request() {
     let subject = requests[0].form("subject_token").unwrap();
     let proof: Value = url::form_urlencoded::parse(subject.as_bytes()).next().unwrap().0.parse().unwrap();
     assert_eq!(proof["url"], "https://sts.eu-west-1.example.test/?Action=GetCallerIdentity");
-    let signature = proof["headers"].as_array().unwrap().iter().find(|header| header["key"] == "Authorization");
+    let signature =
+        proof["headers"].as_array().unwrap().iter().find(|header| header["key"] == "Authorization");
     assert_contains!(
         signature.unwrap()["value"].as_str().unwrap(),
         "/eu-west-1/sts/aws4_request, SignedHeaders=host;x-amz-date;x-goog-cloud-target-resource"

@@ -27,7 +27,11 @@ fn openrouter() -> (Server, World) {
 /// The rows of `--list-models`, each cut to the model and its window.
 fn listed(world: &World) -> Vec<String> {
     let table = world.pi(["--offline", "--list-models"]).run().success().stdout;
-    table.lines().skip(1).map(|row| Vec::from_iter(row.split_whitespace().skip(1).take(2)).join(" ")).collect()
+    table
+        .lines()
+        .skip(1)
+        .map(|row| Vec::from_iter(row.split_whitespace().skip(1).take(2)).join(" "))
+        .collect()
 }
 
 fn paths(server: &Server) -> Vec<String> {
@@ -63,7 +67,8 @@ fn the_terminal_refreshes_the_list_while_it_runs() {
 #[test]
 fn a_list_outlasts_a_failed_refresh_but_not_its_account_or_its_server() {
     let (server, world) = openrouter();
-    let log_in = || world.pi(["auth", "login", "openrouter", "--api-key"]).stdin("typed-key\n").run().success();
+    let log_in =
+        || world.pi(["auth", "login", "openrouter", "--api-key"]).stdin("typed-key\n").run().success();
     log_in();
     assert_eq!(server.requests()[0].header("authorization"), Some("Bearer typed-key"));
     assert_eq!(listed(&world).len(), 2);
@@ -83,7 +88,8 @@ fn a_list_outlasts_a_failed_refresh_but_not_its_account_or_its_server() {
 
 #[test]
 fn copilot_lists_what_the_plan_includes() {
-    let model = |id: &str, state: &str| json!({"id": id, "model_picker_enabled": true, "policy": {"state": state}});
+    let model =
+        |id: &str, state: &str| json!({"id": id, "model_picker_enabled": true, "policy": {"state": state}});
     let list = json!({"data": [model("gpt-6-sol", "enabled"), model("gpt-6.1-sol", "disabled"), {"id": "kimi-k3.1-pro"}]});
     let server = Server::start(move |_| Response::json(list.clone()));
     let world = World::new();

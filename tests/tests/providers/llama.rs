@@ -103,7 +103,10 @@ fn a_real_chat_model_answers_as_a_decision_model() {
     let world = World::new();
     let (_server, url) = serve(&world);
     let model = json!({"type": "classifier", "id": "small", "api": "llama-cpp-classify"});
-    set_providers(&world, json!({"local": {"baseUrl": format!("{url}/v1"), "apiKey": "none", "models": [model]}}));
+    set_providers(
+        &world,
+        json!({"local": {"baseUrl": format!("{url}/v1"), "apiKey": "none", "models": [model]}}),
+    );
     let result = crate::special::decide(&world, "local", "small");
     assert_eq!(result["stopReason"], "stop", "{result}");
     let share = |path: &str| result["answers"].pointer(path).unwrap().as_f64().unwrap();

@@ -73,7 +73,9 @@ fn blank_own_words(value: &mut Value) {
         Value::Object(fields) => {
             for (key, value) in fields {
                 match key.as_str() {
-                    "description" | "properties" | "prompt_cache_key" | "sessionId" | "timestamp" => *value = "OWN".into(),
+                    "description" | "properties" | "prompt_cache_key" | "sessionId" | "timestamp" => {
+                        *value = "OWN".into()
+                    }
                     "durationMs" => *value = Value::Null,
                     "cacheWrite" => *value = value.as_f64().into(),
                     _ => blank_own_words(value),

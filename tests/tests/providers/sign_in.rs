@@ -27,8 +27,12 @@ fn oauth_server() -> Server {
         let error = |code: &str| Response::json(json!({"error": code})).with_status(400);
         let lacks_nonce = request.header("dpop").is_some_and(|proof| jwt_part(proof, 1)["nonce"] != "n1");
         match request.path.replace("/v1/oauth/", "/").as_str() {
-            "/v1/oauth" => Response::json(json!({"authorizationEndpoint": "https://sign-in.example.test/radius"})),
-            "/v1/config" => Response::json(json!({"baseUrl": "https://gateway.example.test/v1", "models": [{"id": "own", "name": "Own"}]})),
+            "/v1/oauth" => {
+                Response::json(json!({"authorizationEndpoint": "https://sign-in.example.test/radius"}))
+            }
+            "/v1/config" => Response::json(
+                json!({"baseUrl": "https://gateway.example.test/v1", "models": [{"id": "own", "name": "Own"}]}),
+            ),
             "/device" => Response::json(json!({
                 "device_code": "device-1", "device_auth_id": "device-1", "user_code": "ABCD-1234", "interval": "0",
                 "verification_uri": "https://sign-in.example.test/device",
@@ -265,7 +269,8 @@ fn a_radius_gateway_signs_in_either_way_and_its_token_goes_to_no_other() {
     for in_browser in [true, false] {
         let (server, other) = (oauth_server(), oauth_server());
         let world = World::new();
-        let at = |server: &Server| json!({"corp": {"oauth": "radius", "baseUrl": format!("{}/v1", server.url())}});
+        let at =
+            |server: &Server| json!({"corp": {"oauth": "radius", "baseUrl": format!("{}/v1", server.url())}});
         set_providers(&world, at(&server));
         world.write_json(SIGN_IN, json!({"providers": {"corp": {"clientId": "ours"}}}));
         let login = world.pi(["auth", "login", "corp"]);

@@ -62,12 +62,15 @@ fn answer(request: &Request) -> Response {
         "/run" => json!({"success": true, "result": {"state": "Completed", "result": system_one}}),
         "/decision" => json!({"answers": answers(json!({"type": "bool", "probability": 0.5})), "usage": own}),
         "/decisions" => {
-            let shares = json!([{"value": "glad", "probability": 0.75}, {"value": "sad", "probability": 0.25}]);
+            let shares =
+                json!([{"value": "glad", "probability": 0.75}, {"value": "sad", "probability": 0.25}]);
             let mood = json!({"type": "choice", "name": "mood", "choice": "glad", "probabilities": shares, "confidence": 0.5});
             json!({"answers": [mood, urgency, {"type": "predicate", "name": "thanks", "probability": 0.5}], "usage": tokens})
         }
         "/images" => json!({"data": [{"b64_json": PNG, "media_type": "image/png"}], "usage": painted}),
-        "/image" => json!({"output": [{"type": "image", "data": PNG, "mimeType": "image/png"}], "usage": own}),
+        "/image" => {
+            json!({"output": [{"type": "image", "data": PNG, "mimeType": "image/png"}], "usage": own})
+        }
         _ => {
             let images = json!([{"image_url": {"url": format!("data:image/png;base64,{PNG}")}}]);
             json!({"choices": [{"finish_reason": "stop", "message": {"images": images}}], "usage": painted})
@@ -79,7 +82,8 @@ fn answer(request: &Request) -> Response {
 fn world(server: &Server) -> World {
     let model = |kind: &str, api: &str| {
         let cost = json!({"input": 1, "output": 0, "cacheRead": 0, "cacheWrite": 0});
-        let mut model = json!({"type": kind, "id": api, "api": api, "input": ["text", "image"], "cost": cost});
+        let mut model =
+            json!({"type": kind, "id": api, "api": api, "input": ["text", "image"], "cost": cost});
         if kind == "classifier" {
             model["contextWindow"] = 8000.into();
         }
@@ -97,8 +101,10 @@ fn world(server: &Server) -> World {
 #[test]
 fn each_api_is_asked_and_read_as_pi_does() {
     let image = json!({"type": "image", "data": PNG, "mimeType": "image/png"});
-    let decisions = DECISION_APIS.map(|api| json!(["classifier", "home", api, questions(std::slice::from_ref(&image))]));
-    let paintings = IMAGE_APIS.map(|api| json!(["image", "home", api, {"input": [{"type": "text", "text": "A fox"}, image]}]));
+    let decisions =
+        DECISION_APIS.map(|api| json!(["classifier", "home", api, questions(std::slice::from_ref(&image))]));
+    let paintings = IMAGE_APIS
+        .map(|api| json!(["image", "home", api, {"input": [{"type": "text", "text": "A fox"}, image]}]));
     let commands = Vec::from_iter(decisions.iter().chain(&paintings).map(|call| format!("/ask {call}")));
     let observe = |start: fn(&World) -> Pi| {
         let server = Server::start(answer);
@@ -114,7 +120,10 @@ fn each_api_is_asked_and_read_as_pi_does() {
         (Vec::from_iter(seen), results)
     };
     let (seen, results) = observe(ours);
-    assert!(results.iter().all(|it| it["stopReason"] == "stop" && it["usage"]["cost"]["total"] == 0.5), "{results:?}");
+    assert!(
+        results.iter().all(|it| it["stopReason"] == "stop" && it["usage"]["cost"]["total"] == 0.5),
+        "{results:?}"
+    );
     assert_eq!(seen, observe(|world| world.reference_pi(["-e"]).arg(world.write("ask.ts", SCRIPT))).0);
 }
 
@@ -124,7 +133,10 @@ fn their_cost_counts_toward_the_spending_limit() {
     let world = world(&server);
     world.settings(json!({"spendingLimit": {"perDay": 0.5}}));
     assert_eq!(decide(&world, "home", "pi-decision")["answers"]["mood"]["choice"], "glad");
-    assert_contains!(decide(&world, "home", "pi-decision")["errorMessage"].as_str().unwrap(), "spending limit");
+    assert_contains!(
+        decide(&world, "home", "pi-decision")["errorMessage"].as_str().unwrap(),
+        "spending limit"
+    );
     assert_eq!(server.requests().len(), 1);
 }
 

@@ -9,15 +9,25 @@ use crate::{saved_replies, set_providers};
 fn a_limit_refuses_a_model_of_unknown_price_until_it_is_given_one() {
     let (server, world) = (COMPLETIONS.serve_answers(), World::new());
     let with = |overrides: Value| {
-        set_providers(&world, json!({"groq": {"baseUrl": server.url(), "apiKey": "k", "modelOverrides": overrides}}));
+        set_providers(
+            &world,
+            json!({"groq": {"baseUrl": server.url(), "apiKey": "k", "modelOverrides": overrides}}),
+        );
         world.pi(["-c", "--model", "groq/openai/gpt-oss-900b", "-p", "hi"])
     };
     assert_contains!(with(json!({})).run().success().stderr, "price is unknown");
-    assert_contains!(with(json!({})).args(["--max-cost", "5"]).run().exits_with(1).stderr, "\"cost\" in models.json");
+    assert_contains!(
+        with(json!({})).args(["--max-cost", "5"]).run().exits_with(1).stderr,
+        "\"cost\" in models.json"
+    );
     assert_eq!(server.requests().len(), 1);
 
-    with(json!({"openai/gpt-oss-900b": {"cost": {"output": 1_000_000}}})).args(["--max-cost", "5"]).run().success();
-    let costs = Vec::from_iter(saved_replies(&world).iter().map(|reply| reply["usage"]["cost"]["total"].as_f64()));
+    with(json!({"openai/gpt-oss-900b": {"cost": {"output": 1_000_000}}}))
+        .args(["--max-cost", "5"])
+        .run()
+        .success();
+    let costs =
+        Vec::from_iter(saved_replies(&world).iter().map(|reply| reply["usage"]["cost"]["total"].as_f64()));
     assert_eq!(costs, [0.0, 0.0, 7.0].map(Some));
 }
 
@@ -31,7 +41,10 @@ fn a_model_without_a_cost_counts_as_free_only_on_the_users_own_network() {
         ("http://hosted.example.test", json!({"id": "m"}), 1),
         ("http://hosted.example.test", json!({"id": "m", "cost": {"input": 0, "output": 0}}), 0),
     ] {
-        set_providers(&world, json!({"mine": {"api": COMPLETIONS.name, "baseUrl": address, "apiKey": "k", "models": [model]}}));
+        set_providers(
+            &world,
+            json!({"mine": {"api": COMPLETIONS.name, "baseUrl": address, "apiKey": "k", "models": [model]}}),
+        );
         world.pi(["-p", "hi"]).run().exits_with(status);
     }
 }

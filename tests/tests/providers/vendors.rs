@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use pi_tests::{Server, Value, World, assert_contains, json};
 
 use crate::apis::{
-    ALL, Api, BEDROCK, COMPLETIONS, GATEWAY, GEMINI, INTERACTIONS, RESPONSES, SIGNATURE, THOUGHT, VERTEX, interaction, sse,
+    ALL, Api, BEDROCK, COMPLETIONS, GATEWAY, GEMINI, INTERACTIONS, RESPONSES, SIGNATURE, THOUGHT, VERTEX,
+    interaction, sse,
 };
 use crate::{saved_replies, set_providers};
 
@@ -46,8 +47,10 @@ fn a_service_tier_changes_the_price_of_a_completion_only_at_openai() {
 fn each_model_has_its_own_price_for_the_priority_tier() {
     for (model, dollars) in [("gpt-5.5", 0.75), ("gpt-5.4", 0.3), ("gpt-4o", 0.17)] {
         let output = json!([{"type": "message", "content": [{"text": "hi"}]}]);
-        let response = json!({"output": output, "service_tier": "priority", "usage": {"output_tokens": 10_000}});
-        let (server, world) = beginning_with(RESPONSES, sse([json!({"type": "response.completed", "response": response})]));
+        let response =
+            json!({"output": output, "service_tier": "priority", "usage": {"output_tokens": 10_000}});
+        let (server, world) =
+            beginning_with(RESPONSES, sse([json!({"type": "response.completed", "response": response})]));
         set_providers(&world, json!({"openai": {"baseUrl": server.url(), "apiKey": "k"}}));
         world.pi(["--provider", "openai", "--model", model, "-p", "hi"]).run().success();
         let cost = saved_replies(&world)[0]["usage"]["cost"]["total"].as_f64().unwrap();

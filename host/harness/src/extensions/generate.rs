@@ -35,7 +35,8 @@ impl Extensions {
     /// Asks a decision or image model within the spending limit, and records its cost.
     pub(super) async fn run_model(&self, request: Value, cancel: CancellationToken) -> Result<Value> {
         let Task { kind, model: ModelName { provider, id }, context, options } =
-            serde_json::from_value(request).map_err(|error| Error(format!("The request is malformed: {error}")))?;
+            serde_json::from_value(request)
+                .map_err(|error| Error(format!("The request is malformed: {error}")))?;
         let (core, registry) = (self.stage.core()?, &self.providers.registry);
         let model = registry.find_of_kind(kind, &provider, &id);
         let model = model.ok_or_else(|| Error(format!("No model of that type is named {provider}/{id}.")))?;
@@ -73,11 +74,12 @@ impl Extensions {
             Some(key) => {
                 let headers = options.headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
                 core.check_spending().map_err(Error)?;
-                let counted = registry.stream_with_key(request, key, headers.collect()).inspect(move |event| {
-                    if let StreamEvent::End(reply) = event {
-                        core.count_spending(&reply.message);
-                    }
-                });
+                let counted =
+                    registry.stream_with_key(request, key, headers.collect()).inspect(move |event| {
+                        if let StreamEvent::End(reply) = event {
+                            core.count_spending(&reply.message);
+                        }
+                    });
                 counted.boxed()
             }
             None => core.stream_model(request),

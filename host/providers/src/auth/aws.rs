@@ -168,7 +168,8 @@ impl Signer {
         headers: impl Iterator<Item = (&'a str, &'a str)>,
         body: &'a [u8],
     ) -> Result<Vec<(String, String)>, Fault> {
-        let failed = |error: &dyn std::error::Error| Fault::fatal(format!("Could not sign the request: {error}"));
+        let failed =
+            |error: &dyn std::error::Error| Fault::fatal(format!("Could not sign the request: {error}"));
         let identity = self.credentials.clone().into();
         let parameters = SigningParams::builder()
             .identity(&identity)

@@ -213,7 +213,10 @@ impl Credentials {
 fn check_issuer(login: &Credential, provider: &Provider) -> Result<(), Fault> {
     match login.text(oauth::ISSUER) {
         Some(issuer) if provider.gateway().is_some_and(|gateway| oauth::origin(gateway) != issuer) => {
-            Err(Fault::sign_in(format!("The sign-in of {0} is for {issuer}. Run `pi auth login {0}`.", provider.id)))
+            Err(Fault::sign_in(format!(
+                "The sign-in of {0} is for {issuer}. Run `pi auth login {0}`.",
+                provider.id
+            )))
         }
         _ => Ok(()),
     }

@@ -53,7 +53,8 @@ impl Codec for Gateway<'_> {
             "cacheRetention": (call.retention == Retention::None).then_some("none").or(call.caches_long().then_some("long")),
             "sessionId": call.session_id(),
         });
-        let system = json!({"role": "system", "content": call.system, "toolsAdded": call.tools, "timestamp": 0});
+        let system =
+            json!({"role": "system", "content": call.system, "toolsAdded": call.tools, "timestamp": 0});
         Ok(Draft {
             url: format!("{}/messages", call.base_url),
             headers: Vec::new(),
@@ -111,7 +112,11 @@ impl Decoder for Events {
             "text_start" => _ = reply.block(Slot::Text(index)),
             "thinking_start" => _ = reply.block(Slot::Thinking(index)),
             "toolcall_start" => {
-                reply.begin_call(index, &event.id.unwrap_or_default(), &event.tool_name.unwrap_or_default())?;
+                reply.begin_call(
+                    index,
+                    &event.id.unwrap_or_default(),
+                    &event.tool_name.unwrap_or_default(),
+                )?;
             }
             "text_end" => end_text(Slot::Text(index), event, reply),
             "thinking_end" => end_text(Slot::Thinking(index), event, reply),

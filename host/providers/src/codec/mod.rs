@@ -141,7 +141,11 @@ pub(crate) fn non_empty(list: impl IntoIterator<Item = Value>) -> Option<Vec<Val
 }
 
 /// The text and images of `blocks`, each written by its function.
-pub(crate) fn parts(blocks: &[Block], text: impl Fn(&str) -> Value, image: impl Fn(&Image) -> Value) -> Vec<Value> {
+pub(crate) fn parts(
+    blocks: &[Block],
+    text: impl Fn(&str) -> Value,
+    image: impl Fn(&Image) -> Value,
+) -> Vec<Value> {
     blocks
         .iter()
         .filter_map(|block| block.as_text().map(&text).or_else(|| block.as_image().map(&image)))

@@ -42,23 +42,25 @@ impl Registry {
     pub fn accounts(&self) -> Vec<Account> {
         let credentials = &self.0.credentials;
         let with_flows = credentials.flows.providers();
-        let mut accounts = Vec::from_iter(self.providers().iter().filter(|it| !it.is_virtual()).map(|provider| {
-            let has_own_login = provider.code().is_some_and(|code| code.login.is_some());
-            let takes_key =
-                provider.builtin.map_or(!has_own_login, |builtin| !builtin.key_variables.is_empty())
-                    || provider.layers().any(|layer| layer.api_key.is_some());
-            let methods = [
-                (has_own_login || provider.gateway().is_some() || with_flows.contains(&provider.id)).then_some(LoginMethod::Oauth),
-                takes_key.then_some(LoginMethod::ApiKey),
-            ];
-            Account {
-                provider: provider.id.clone(),
-                name: provider.name().into(),
-                methods: methods.into_iter().flatten().collect(),
-                stored: credentials.store.get(&provider.id).map(|credential| credential.method()),
-                ready: credentials.is_ready(provider),
-            }
-        }));
+        let mut accounts =
+            Vec::from_iter(self.providers().iter().filter(|it| !it.is_virtual()).map(|provider| {
+                let has_own_login = provider.code().is_some_and(|code| code.login.is_some());
+                let takes_key =
+                    provider.builtin.map_or(!has_own_login, |builtin| !builtin.key_variables.is_empty())
+                        || provider.layers().any(|layer| layer.api_key.is_some());
+                let methods = [
+                    (has_own_login || provider.gateway().is_some() || with_flows.contains(&provider.id))
+                        .then_some(LoginMethod::Oauth),
+                    takes_key.then_some(LoginMethod::ApiKey),
+                ];
+                Account {
+                    provider: provider.id.clone(),
+                    name: provider.name().into(),
+                    methods: methods.into_iter().flatten().collect(),
+                    stored: credentials.store.get(&provider.id).map(|credential| credential.method()),
+                    ready: credentials.is_ready(provider),
+                }
+            }));
         accounts.sort_by_cached_key(|account| account.name.to_lowercase());
         accounts
     }

@@ -102,7 +102,8 @@ impl Registry {
         let registration = Arc::new(Registration { config: parse(id, config)?, code });
         let mut providers = self.0.providers.write();
         let user = providers.get(id).and_then(|provider| provider.user.clone());
-        let provider = Provider::new(id, user, Some(registration), Some(&self.0.lists)).map_err(|problem| invalid(id, problem))?;
+        let provider = Provider::new(id, user, Some(registration), Some(&self.0.lists))
+            .map_err(|problem| invalid(id, problem))?;
         providers.insert(id.into(), Arc::new(provider));
         Ok(())
     }
@@ -112,7 +113,9 @@ impl Registry {
         let mut providers = self.0.providers.write();
         let underneath =
             providers.get(id).filter(|provider| provider.builtin.is_some() || provider.user.is_some());
-        match underneath.and_then(|provider| Provider::new(id, provider.user.clone(), None, Some(&self.0.lists)).ok()) {
+        match underneath
+            .and_then(|provider| Provider::new(id, provider.user.clone(), None, Some(&self.0.lists)).ok())
+        {
             Some(provider) => providers.insert(id.into(), Arc::new(provider)),
             None => providers.shift_remove(id),
         };

@@ -92,7 +92,9 @@ impl Registry {
         providers.clear();
         for (id, config) in configs {
             let config = config.map(config::ProviderConfig::parse).transpose();
-            match config.and_then(|config| Provider::new(&id, config.map(Arc::new), extensions.remove(&id), Some(&self.0.lists))) {
+            match config.and_then(|config| {
+                Provider::new(&id, config.map(Arc::new), extensions.remove(&id), Some(&self.0.lists))
+            }) {
                 Ok(provider) => _ = providers.insert(id, Arc::new(provider)),
                 Err(problem) => diagnostics.push(Diagnostic::warning(format!(
                     "{}: the provider \"{id}\" is left out: {problem}",
@@ -150,10 +152,14 @@ impl Registry {
     /// Whether what a model's replies cost can be counted. Without a price, a spending limit would never be reached.
     pub fn knows_price(&self, model: &Model) -> bool {
         let is_priced = |model: &Model| model.cost != Prices::default();
-        let Some(provider) = self.provider(&model.provider).filter(|_| !is_priced(model)) else { return true };
+        let Some(provider) = self.provider(&model.provider).filter(|_| !is_priced(model)) else {
+            return true;
+        };
         let reports_charges = model.provider == "openrouter" || model.api == Api::Gateway.name();
         let is_users_own = || {
-            provider.builtin.is_none() && is_local(&model.base_url) && !provider.models().iter().any(|it| is_priced(it))
+            provider.builtin.is_none()
+                && is_local(&model.base_url)
+                && !provider.models().iter().any(|it| is_priced(it))
         };
         reports_charges || provider.states_price(&model.id) || is_users_own()
     }

@@ -104,8 +104,10 @@ impl Provider {
 
     /// The address of the Radius gateway that it signs in to, if it is one.
     pub fn gateway(&self) -> Option<&str> {
-        let own = self.user.as_ref().filter(|user| user.oauth == Some(SignIn::Radius)).and(self.configured_url());
-        own.map(|url| url.trim_end_matches('/').trim_end_matches("/v1")).or((self.id == "radius").then_some(RADIUS))
+        let own =
+            self.user.as_ref().filter(|user| user.oauth == Some(SignIn::Radius)).and(self.configured_url());
+        own.map(|url| url.trim_end_matches('/').trim_end_matches("/v1"))
+            .or((self.id == "radius").then_some(RADIUS))
     }
 
     /// Where `layer` sends its models. A gateway names its models' address itself.
@@ -134,7 +136,8 @@ impl Provider {
         let (id, kind) = (model.map(|model| model.id.as_str()), model.and_then(Kind::of));
         let layer = if kind.is_some() { self.user.as_deref() } else { self.defining_layer() };
         let defined = layer.into_iter().flat_map(|layer| layer.models.iter().flatten());
-        let defined = defined.filter(move |model| id.is_some() && model.text("id") == id && model.kind() == kind);
+        let defined =
+            defined.filter(move |model| id.is_some() && model.text("id") == id && model.kind() == kind);
         let changes = id.and_then(|id| self.user.as_ref()?.overrides(kind).get(id));
         let models = defined.chain(changes).map(|model| &model.headers);
         self.layers().map(|layer| &layer.headers).chain(models).flat_map(Headers::iter)
@@ -188,8 +191,10 @@ impl Provider {
     /// Whether anything says what a chat model costs, if only that it is free.
     pub(super) fn states_price(&self, id: &str) -> bool {
         let has_cost = |model: &ModelConfig| model.fields.contains_key("cost");
-        let defined = self.user.iter().flat_map(|user| user.chat_models()).find(|it| it.text("id") == Some(id));
-        self.changes_to(id).is_some_and(has_cost) || defined.map_or_else(|| self.model(id).is_some(), has_cost)
+        let defined =
+            self.user.iter().flat_map(|user| user.chat_models()).find(|it| it.text("id") == Some(id));
+        self.changes_to(id).is_some_and(has_cost)
+            || defined.map_or_else(|| self.model(id).is_some(), has_cost)
     }
 
     /// Its decision and image models, before `models.json`.

@@ -48,8 +48,10 @@ impl Registry {
             ))
         })?;
         Arc::make_mut(&mut model).reasoning |= thinking_level > Some(ThinkingLevel::Off);
-        let warning =
-            format!("{} lists no model \"{}\". Its limits are guessed, and its price is unknown.", model.provider, model.id);
+        let warning = format!(
+            "{} lists no model \"{}\". Its limits are guessed, and its price is unknown.",
+            model.provider, model.id
+        );
         Ok((ScopedModel { model, thinking_level }, Some(Diagnostic::warning(warning))))
     }
 

@@ -13,7 +13,8 @@ use crate::special::{Kind, Link, Outcome};
 impl Registry {
     /// The decision or image models, with or without credentials.
     pub fn models_of_kind(&self, kind: Kind) -> Vec<Model> {
-        let models = self.providers().into_iter().flat_map(|provider| provider.special_models().unwrap_or_default());
+        let models =
+            self.providers().into_iter().flat_map(|provider| provider.special_models().unwrap_or_default());
         models.filter(|model| Kind::of(model) == Some(kind)).collect()
     }
 
@@ -22,7 +23,8 @@ impl Registry {
         // OpenAI's Decisions API refuses the token of a ChatGPT plan.
         let is_on_chatgpt = self.0.credentials.login_in_use("openai").is_some();
         let mut models = self.models_of_kind(kind);
-        models.retain(|model| self.is_ready(&model.provider) && !(is_on_chatgpt && model.provider == "openai"));
+        models
+            .retain(|model| self.is_ready(&model.provider) && !(is_on_chatgpt && model.provider == "openai"));
         models
     }
 
@@ -34,7 +36,13 @@ impl Registry {
 
     /// Asks a model from [`Self::find_of_kind`]. `context` and `options` are those of pi's `classify` or
     /// `generateImages`.
-    pub async fn run(&self, model: &Model, context: Value, options: Value, cancel: &CancellationToken) -> Outcome {
+    pub async fn run(
+        &self,
+        model: &Model,
+        context: Value,
+        options: Value,
+        cancel: &CancellationToken,
+    ) -> Outcome {
         let (shared, mut outcome, mut secrets) = (&*self.0, Outcome::new(model), Vec::new());
         let asking = async {
             let provider = self.provider_of(model)?;
@@ -64,7 +72,9 @@ impl Provider {
             models.values_mut().for_each(|model| merge(model, &shared));
             for definition in user.special_models() {
                 let model = models.entry(key(&definition.fields)).or_insert_with(|| {
-                    fields(json!({"name": definition.text("id"), "input": ["text"], "baseUrl": user.base_url}))
+                    fields(
+                        json!({"name": definition.text("id"), "input": ["text"], "baseUrl": user.base_url}),
+                    )
                 });
                 merge(model, &shared);
                 merge(model, &definition.fields);
@@ -85,7 +95,10 @@ impl Provider {
         let model = self.checked_model(&id, fields)?;
         let apis = Kind::of(&model).map(Kind::apis).unwrap_or_default();
         if !apis.contains(&model.api.as_str()) || model.base_url.is_empty() {
-            return Err(format!("the model \"{id}\" needs a \"baseUrl\", and an \"api\" of {}.", apis.join(", ")));
+            return Err(format!(
+                "the model \"{id}\" needs a \"baseUrl\", and an \"api\" of {}.",
+                apis.join(", ")
+            ));
         }
         Ok(model)
     }

@@ -21,7 +21,8 @@ impl VirtualModels {
     /// The provider `id` with its virtual models, which may be all that there is to it.
     pub fn lay_over(&self, id: &str, real: Option<Arc<Provider>>, lists: &Path) -> Option<Arc<Provider>> {
         let Some(models) = self.0.get(id) else { return real };
-        let (user, extension) = real.map(|real| (real.user.clone(), real.extension.clone())).unwrap_or_default();
+        let (user, extension) =
+            real.map(|real| (real.user.clone(), real.extension.clone())).unwrap_or_default();
         Some(Arc::new(Provider::new(id, user, extension, Some(lists)).ok()?.with_models(models.clone())))
     }
 }

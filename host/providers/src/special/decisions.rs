@@ -112,7 +112,8 @@ impl Question {
             }
             Self::Bool { instructions, criteria } => {
                 // A predicate has no field for its criteria.
-                let meanings = criteria.iter().map(|(verdict, meaning)| format!("\nAnswer {verdict} for: {meaning}"));
+                let meanings =
+                    criteria.iter().map(|(verdict, meaning)| format!("\nAnswer {verdict} for: {meaning}"));
                 json!({"type": "predicate", "name": name, "instructions": format!("{instructions}{}", String::from_iter(meanings))})
             }
         }
@@ -139,7 +140,8 @@ async fn ask_openai(link: &Link<'_>, context: &Context, outcome: &mut Outcome) -
     let input = if context.images.is_empty() {
         json!(state)
     } else {
-        let images = context.images.iter().map(|it| json!({"type": "input_image", "image_url": data_url(it)}));
+        let images =
+            context.images.iter().map(|it| json!({"type": "input_image", "image_url": data_url(it)}));
         let content = [json!({"type": "input_text", "text": state})].into_iter().chain(images);
         json!([{"role": "user", "content": Value::from_iter(content)}])
     };
@@ -150,7 +152,8 @@ async fn ask_openai(link: &Link<'_>, context: &Context, outcome: &mut Outcome) -
     let by_name = response.answers.into_iter().filter_map(|mut answer| {
         let name = answer["name"].as_str()?.to_owned();
         if let Some(listed) = answer["probabilities"].as_array() {
-            let pairs = listed.iter().filter_map(|it| Some((it["value"].as_str()?, it["probability"].clone())));
+            let pairs =
+                listed.iter().filter_map(|it| Some((it["value"].as_str()?, it["probability"].clone())));
             answer["probabilities"] = Value::from_iter(pairs);
         }
         Some((name, answer))
@@ -166,7 +169,8 @@ async fn ask_gateway(link: &Link<'_>, context: &Context, outcome: &mut Outcome) 
         usage: Option<Usage>,
         response_id: Option<String>,
     }
-    let images = crate::codec::non_empty(context.images.iter().map(|it| json!(pi_protocol::Block::Image(it.clone()))));
+    let images =
+        crate::codec::non_empty(context.images.iter().map(|it| json!(pi_protocol::Block::Image(it.clone()))));
     let context = sparse!({"state": context.state, "images": images, "questions": context.questions});
     let body = json!({"model": link.model.id, "context": context});
     let response: Response = link.post(&link.url("decision")?, &[], &body).await?;

@@ -77,7 +77,8 @@ pub(super) async fn generate(
     outcome.response_id = response.id;
     let mut output = Vec::new();
     for Encoded { b64_json: data, media_type } in response.data {
-        let image = from_data_url(&data).or_else(|| Some(Block::Image(Image { data, mime_type: media_type? })));
+        let image =
+            from_data_url(&data).or_else(|| Some(Block::Image(Image { data, mime_type: media_type? })));
         output.push(image.ok_or_else(|| unexpected("an image has no media type"))?);
     }
     for choice in response.choices {
@@ -114,7 +115,12 @@ fn chat_body(link: &Link, input: &[Block], options: Options) -> Value {
     })
 }
 
-async fn ask_gateway(link: &Link<'_>, context: Context, options: Options, outcome: &mut Outcome) -> Result<(), Fault> {
+async fn ask_gateway(
+    link: &Link<'_>,
+    context: Context,
+    options: Options,
+    outcome: &mut Outcome,
+) -> Result<(), Fault> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Response {

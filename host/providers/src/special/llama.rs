@@ -44,7 +44,11 @@ struct Candidate {
     logprob: f64,
 }
 
-pub(super) async fn ask(link: &Link<'_>, context: &Context, temperature: Option<f64>) -> Result<Answers, Fault> {
+pub(super) async fn ask(
+    link: &Link<'_>,
+    context: &Context,
+    temperature: Option<f64>,
+) -> Result<Answers, Fault> {
     let temperature = temperature.unwrap_or(1.0);
     if temperature <= 0.0 || !context.images.is_empty() {
         return Err(Fault::fatal("llama-cpp-classify needs a temperature above 0, and takes no images."));
@@ -52,9 +56,11 @@ pub(super) async fn ask(link: &Link<'_>, context: &Context, temperature: Option<
     let mut answers = Answers::new();
     for (id, question) in &context.questions {
         let (instructions, options) = labelled(question)?;
-        let listed = String::from_iter(options.iter().map(|(label, meaning)| format!("\n{label}: {meaning}")));
+        let listed =
+            String::from_iter(options.iter().map(|(label, meaning)| format!("\n{label}: {meaning}")));
         // The state comes first, so that the server reads it once for all the questions.
-        let text = format!("Data:\n{:#}\n\n{instructions}\n\nOptions:{listed}\n\nWhich label?", context.state);
+        let text =
+            format!("Data:\n{:#}\n\n{instructions}\n\nOptions:{listed}\n\nWhich label?", context.state);
         let mut tokens = Vec::new();
         for label in options.keys() {
             tokens.push(token_of(link, label).await?);
@@ -79,7 +85,8 @@ fn labelled(question: &Question) -> Result<(&str, IndexMap<String, String>), Fau
             (instructions, DIGITS.chars().map(Into::into).collect(), criteria.clone())
         }
         Question::Bool { instructions, criteria } => {
-            let meanings = ["true", "false"].map(|verdict| criteria.get(verdict).cloned().unwrap_or(verdict.into()));
+            let meanings =
+                ["true", "false"].map(|verdict| criteria.get(verdict).cloned().unwrap_or(verdict.into()));
             (instructions, vec!["Yes".into(), "No".into()], meanings.into())
         }
     };

@@ -122,13 +122,20 @@ impl Link<'_> {
         Ok(format!("{}{version}/{path}", base_url(self.model, self.access)?))
     }
 
-    async fn post<T: DeserializeOwned>(&self, url: &str, more: &[(&str, &str)], body: &Value) -> Result<T, Fault> {
-        let url = url.parse().map_err(|_| Fault::fatal(format!("{} has no usable baseUrl.", self.model.key())))?;
+    async fn post<T: DeserializeOwned>(
+        &self,
+        url: &str,
+        more: &[(&str, &str)],
+        body: &Value,
+    ) -> Result<T, Fault> {
+        let url =
+            url.parse().map_err(|_| Fault::fatal(format!("{} has no usable baseUrl.", self.model.key())))?;
         let mut headers = Vec::from_iter(more.iter().map(|&(name, value)| (name.into(), value.into())));
         headers.extend(self.access.headers(&self.model.provider, Api::Completions));
         // An image is billed once it is made, even if its answer is lost.
         let retries = if Kind::of(self.model) == Some(Kind::Image) { 0 } else { self.options.max_retries };
-        let post = Post { url: &url, headers: json_headers(&headers)?, body: body.to_string().into(), retries };
+        let post =
+            Post { url: &url, headers: json_headers(&headers)?, body: body.to_string().into(), retries };
         let response = post.send(self.access, None, self.http, self.options).await?;
         let body = response.bytes_stream().map_err(Fault::from).boxed();
         let document = frames(body, Framing::ServerSentEvents).try_next().await?.unwrap_or_default();
@@ -143,8 +150,12 @@ impl Link<'_> {
         let limit = self.model.extra.get("inputLimits").and_then(|it| it["images"]["maxPerRequest"].as_u64());
         let (count, name) = (images.count() as u64, self.model.key());
         match limit {
-            _ if count > 0 && !self.model.sees_images() => Err(Fault::fatal(format!("{name} takes no images."))),
-            Some(limit) if count > limit => Err(Fault::fatal(format!("{name} takes at most {limit} images."))),
+            _ if count > 0 && !self.model.sees_images() => {
+                Err(Fault::fatal(format!("{name} takes no images.")))
+            }
+            Some(limit) if count > limit => {
+                Err(Fault::fatal(format!("{name} takes at most {limit} images.")))
+            }
             _ => Ok(()),
         }
     }

@@ -77,7 +77,8 @@ fn request(Context { state, images, questions }: &Context, image_input: ImageInp
             json!({"state": before_state(images.iter().map(part).collect())})
         }
         ImageInput::Assets => {
-            let assets: JsonObject = (1..).map(|n| format!("<image-{n}>")).zip(images.iter().map(asset)).collect();
+            let assets: JsonObject =
+                (1..).map(|n| format!("<image-{n}>")).zip(images.iter().map(asset)).collect();
             // An asset counts only where the state names it.
             json!({"state": before_state(assets.keys().map(|name| json!(name)).collect()), "assets": assets})
         }

@@ -81,7 +81,8 @@ fn server_sent_events(body: Body) -> Frames {
 fn event_data(event: Sse) -> Result<Option<String>, Fault> {
     match event.data.filter(|data| !data.trim_ascii().is_empty()) {
         Some(data) if event.event.as_deref() == Some("error") => {
-            let error: serde_json::Value = serde_json::from_str(&data).unwrap_or_else(|_| data.as_str().into());
+            let error: serde_json::Value =
+                serde_json::from_str(&data).unwrap_or_else(|_| data.as_str().into());
             // That of `pi-messages` also says what the reply cost, which is for its decoder to read.
             if error["errorMessage"].is_string() && error["usage"].is_object() {
                 return Ok(Some(data));

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use indexmap::IndexMap;
 use pi_protocol::{Failure, ModelRequest, RequestHooks, json};
-use reqwest::{Response, Url};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Response, Url};
 
 use super::fault::Fault;
 use super::frames::{Frames, Framing, frames};
@@ -62,7 +62,8 @@ impl Post<'_> {
             if let Some(signer) = &access.aws {
                 signer.sign(self.url, &mut headers, &self.body)?;
             }
-            let response = client.post(self.url.clone()).headers(headers).body(self.body.clone()).send().await?;
+            let response =
+                client.post(self.url.clone()).headers(headers).body(self.body.clone()).send().await?;
             if let Some(hooks) = hooks {
                 hooks.response(response.status().as_u16(), visible_headers(response.headers())).await;
             }
@@ -75,7 +76,9 @@ impl Post<'_> {
                 Err(fault) => fault,
             };
             let Failure::Retry(asked) = fault.failure else { return Err(fault) };
-            if let Some(wait) = asked.filter(|wait| options.max_retry_delay.is_some_and(|limit| *wait > limit)) {
+            if let Some(wait) =
+                asked.filter(|wait| options.max_retry_delay.is_some_and(|limit| *wait > limit))
+            {
                 return Err(Fault::fatal(format!(
                     "The provider asks to try again in {} s, which is longer than retry.provider.maxRetryDelayMs allows. {}",
                     wait.as_secs_f64().ceil(),

@@ -62,7 +62,8 @@ struct LoginArgs {
 }
 
 pub async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
-    with_registry(environment, async |registry, opened| perform(args, registry, opened, environment).await).await
+    with_registry(environment, async |registry, opened| perform(args, registry, opened, environment).await)
+        .await
 }
 
 /// `pi update --models`.
@@ -118,9 +119,7 @@ async fn perform(
         _ if opened.is_err() => return opened.map(|()| ExitCode::FAILURE),
         Command::Login(args) => login(&args, registry, environment).await?,
         Command::Logout { provider } => logout(&provider, registry).await?,
-        Command::PrintApiKey(target) => {
-            inspect::secret(&target, LoginMethod::ApiKey, None, registry).await?
-        }
+        Command::PrintApiKey(target) => inspect::secret(&target, LoginMethod::ApiKey, None, registry).await?,
         Command::PrintBearerToken { target, min_expiry } => {
             inspect::secret(&target, LoginMethod::Oauth, Some(min_expiry), registry).await?
         }
@@ -150,7 +149,8 @@ async fn login(args: &LoginArgs, registry: &Registry, environment: &Environment)
     let prompts = Arc::new(Prompts::new(method, !args.no_browser));
     registry.login(id, method, prompts).await.with_context(|| format!("Could not sign in to {name}"))?;
     if !environment.offline {
-        let failures = registry.refresh_lists(Some(id)).await.into_iter().filter_map(|(_, outcome)| outcome.err());
+        let failures =
+            registry.refresh_lists(Some(id)).await.into_iter().filter_map(|(_, outcome)| outcome.err());
         failures.for_each(|error| report(&Diagnostic::warning(error)));
     }
     Ok(match method {

@@ -148,11 +148,19 @@ async fn signed(key: &JsonObject) -> Result<Token, Fault> {
 }
 
 /// Trades an account's own token for that of a service account which it may act as.
-async fn impersonate(own: Token, url: &str, delegates: Option<&[String]>, http: &Http) -> Result<Token, Fault> {
+async fn impersonate(
+    own: Token,
+    url: &str,
+    delegates: Option<&[String]>,
+    http: &Http,
+) -> Result<Token, Fault> {
     let body = fields(json!({"scope": [SCOPE], "delegates": delegates}));
     let request = Endpoint::new(http, url)?.post().bearer_auth(&own.value).json(&body);
     let answer = Endpoint::send(request).await?.accepted().map_err(|fault| fault.cleaned(&[own.value]))?;
     let expiry = answer.text("expireTime").and_then(|time| time.parse::<Timestamp>().ok());
     let left = expiry.and_then(|time| Duration::try_from(time.duration_since(Timestamp::now())).ok());
-    Ok(Token { value: answer.required("accessToken")?.into(), until: Instant::now() + left.unwrap_or_default() })
+    Ok(Token {
+        value: answer.required("accessToken")?.into(),
+        until: Instant::now() + left.unwrap_or_default(),
+    })
 }

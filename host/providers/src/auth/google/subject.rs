@@ -66,7 +66,12 @@ struct Printed {
 }
 
 impl Source {
-    pub async fn token(&self, account: &External, variables: &Variables, http: &Http) -> Result<String, Fault> {
+    pub async fn token(
+        &self,
+        account: &External,
+        variables: &Variables,
+        http: &Http,
+    ) -> Result<String, Fault> {
         match self {
             Self::Aws { regional_cred_verification_url: url } => {
                 caller_identity(url, &account.audience, variables, http).await
@@ -77,7 +82,8 @@ impl Source {
             ),
             Self::Url { url, headers, format } => {
                 let request = http.client(url)?.get(url.clone()).timeout(TIMEOUT);
-                let request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+                let request =
+                    headers.iter().fold(request, |request, (name, value)| request.header(name, value));
                 let mut response = request.send().await?;
                 if !response.status().is_success() {
                     return Err(refusal(response).await.cleaned(&Vec::from_iter(headers.values().cloned())));
@@ -97,7 +103,9 @@ impl Format {
                 .and_then(|object| Some(object.get(name)?.as_str()?.to_owned())),
             None => Some(String::from_utf8_lossy(content).trim().to_owned()),
         };
-        token.filter(|token| !token.is_empty()).ok_or_else(|| Fault::fatal("Its credential_source has no token."))
+        token
+            .filter(|token| !token.is_empty())
+            .ok_or_else(|| Fault::fatal("Its credential_source has no token."))
     }
 }
 
@@ -119,7 +127,8 @@ impl Program {
 
         let failed = |why: &str| Fault::fatal(format!("Its program gave no token: {why}"));
         let limit = self.timeout_millis.map_or(TIMEOUT, Duration::from_millis);
-        let output = tokio::time::timeout(limit, command.output()).await.map_err(|_| failed("it took too long"))?;
+        let output =
+            tokio::time::timeout(limit, command.output()).await.map_err(|_| failed("it took too long"))?;
         let output = output.map_err(|error| failed(&error.to_string()))?;
         match serde_json::from_slice(&output.stdout) {
             Ok(Printed { id_token: Some(token), .. }) if output.status.success() => Ok(token),
@@ -135,7 +144,12 @@ impl Program {
 }
 
 /// A signed request for AWS to name its caller, which Google sends on.
-async fn caller_identity(url: &str, audience: &str, variables: &Variables, http: &Http) -> Result<String, Fault> {
+async fn caller_identity(
+    url: &str,
+    audience: &str,
+    variables: &Variables,
+    http: &Http,
+) -> Result<String, Fault> {
     let signer = aws::Signer::of_workload(variables, http).await?;
     let url = Url::parse(&url.replace("{region}", signer.region()))
         .map_err(|error| Fault::fatal(format!("Its regional_cred_verification_url is no URL: {error}")))?;

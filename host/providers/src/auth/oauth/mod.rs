@@ -124,7 +124,12 @@ impl Flows {
     }
 
     /// Runs the provider's flow, and returns the fields to store.
-    pub async fn sign_in(&self, provider: &Provider, http: &Http, ui: &dyn LoginUi) -> Result<JsonObject, Error> {
+    pub async fn sign_in(
+        &self,
+        provider: &Provider,
+        http: &Http,
+        ui: &dyn LoginUi,
+    ) -> Result<JsonObject, Error> {
         let mut flow = self.get(provider)?;
         flow.client_id()?;
         if flow.dialect == Dialect::Chatgpt {

@@ -103,7 +103,9 @@ impl List {
             let RadiusModel { id, name, rest } = served(model, Api::Gateway.name());
             self.add_chat(id, name, &rest);
         }
-        for (models, kind, api) in [(config.decision, "classifier", "pi-decision"), (config.images, "image", "pi-image")] {
+        for (models, kind, api) in
+            [(config.decision, "classifier", "pi-decision"), (config.images, "image", "pi-image")]
+        {
             for model in readable(models.unwrap_or_default()) {
                 let RadiusModel { id, name, mut rest } = served(model, api);
                 rest.extend(fields(json!({"type": kind, "id": id, "name": name})));
@@ -150,8 +152,10 @@ impl OpenRouterModel {
     /// The name and fields of a model that the catalogue lacks, if it can call tools.
     fn described(&self) -> Option<(String, JsonObject)> {
         let takes = |name: &str| self.supported_parameters.iter().flatten().any(|known| known == name);
-        let sees = self.architecture["input_modalities"].as_array().is_some_and(|it| it.contains(&json!("image")));
-        let rest = fields(json!({"reasoning": takes("reasoning"), "input": sees.then_some(["text", "image"])}));
+        let sees =
+            self.architecture["input_modalities"].as_array().is_some_and(|it| it.contains(&json!("image")));
+        let rest =
+            fields(json!({"reasoning": takes("reasoning"), "input": sees.then_some(["text", "image"])}));
         takes("tools").then(|| (self.name.clone().unwrap_or_else(|| self.id.clone()), rest))
     }
 }
@@ -161,7 +165,9 @@ fn openrouter_prices(pricing: &JsonObject) -> Prices {
     let rates = |listed: &JsonObject, usual: &Prices| {
         let rate = |name: &str, usual: f64| {
             let per_token = listed.get(name).and_then(|text| text.as_str()?.parse::<f64>().ok());
-            per_token.filter(|dollars| *dollars >= 0.0).map_or(usual, |dollars| (dollars * 1e12).round() / 1e6)
+            per_token
+                .filter(|dollars| *dollars >= 0.0)
+                .map_or(usual, |dollars| (dollars * 1e12).round() / 1e6)
         };
         Prices {
             input: rate("prompt", usual.input),

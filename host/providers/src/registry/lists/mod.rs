@@ -51,7 +51,8 @@ impl List {
     pub fn read(folder: &Path, provider: &Provider) -> Option<Self> {
         // One that can't be read is only a list to fetch again.
         let list: Self = serde_json::from_slice(&std::fs::read(file(folder, provider)).ok()?).ok()?;
-        (list.version == FORMAT_VERSION && list.configured_url.as_deref() == provider.configured_url()).then_some(list)
+        (list.version == FORMAT_VERSION && list.configured_url.as_deref() == provider.configured_url())
+            .then_some(list)
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
@@ -71,7 +72,8 @@ impl Registry {
             let lister = provider.lister().filter(|_| only.is_none_or(|id| id == provider.id))?;
             self.0.credentials.is_ready(&provider).then_some(async move {
                 let refreshed = self.refresh_list(&provider, lister).await;
-                let failed = |error| Error::Other(format!("Could not list the models of {}: {error}", provider.id));
+                let failed =
+                    |error| Error::Other(format!("Could not list the models of {}: {error}", provider.id));
                 (provider.id.clone(), refreshed.map_err(failed))
             })
         });
@@ -98,7 +100,11 @@ impl Registry {
         let list = List { version: FORMAT_VERSION, configured_url, ..list };
         pi_files::create_private_dir(&self.0.lists)?;
         let written = json::to_string(&list);
-        pi_files::write_atomic(&file(&self.0.lists, provider), written.as_bytes(), pi_files::Access::Private)?;
+        pi_files::write_atomic(
+            &file(&self.0.lists, provider),
+            written.as_bytes(),
+            pi_files::Access::Private,
+        )?;
         self.take_up_list(&provider.id);
         Ok(list.chat.len())
     }
@@ -107,7 +113,11 @@ impl Registry {
         let served_at = || {
             let route = provider.builtin.and_then(|builtin| builtin.route("", None));
             let listed = provider.configured_url().or(route.map(|route| route.base_url)).unwrap_or_default();
-            let model = pi_protocol::Model { provider: provider.id.clone(), base_url: listed.into(), ..Default::default() };
+            let model = pi_protocol::Model {
+                provider: provider.id.clone(),
+                base_url: listed.into(),
+                ..Default::default()
+            };
             base_url(&model, access)
         };
         let url = match lister {
@@ -117,7 +127,8 @@ impl Registry {
         };
         let url = url.parse().map_err(|_| Fault::fatal("Its baseUrl is not a URL."))?;
         let headers = json_headers(&access.headers(&provider.id, Api::Completions))?;
-        let mut response = self.0.http.client(&url)?.get(url).headers(headers).timeout(TIMEOUT).send().await?;
+        let mut response =
+            self.0.http.client(&url)?.get(url).headers(headers).timeout(TIMEOUT).send().await?;
         if !response.status().is_success() {
             return Err(refusal(response).await);
         }
@@ -128,12 +139,14 @@ impl Registry {
                 return Err(Fault::fatal(format!("The list passes the limit of {} MiB.", MAX_BYTES >> 20)));
             }
         }
-        answers::read(lister, provider, &body).map_err(|error| Fault::fatal(format!("The list is unreadable: {error}")))
+        answers::read(lister, provider, &body)
+            .map_err(|error| Fault::fatal(format!("The list is unreadable: {error}")))
     }
 
     fn take_up_list(&self, id: &str) {
         if let Some(current) = self.0.providers.write().get_mut(id)
-            && let Ok(fresh) = Provider::new(id, current.user.clone(), current.extension.clone(), Some(&self.0.lists))
+            && let Ok(fresh) =
+                Provider::new(id, current.user.clone(), current.extension.clone(), Some(&self.0.lists))
         {
             *current = Arc::new(fresh);
         }
