@@ -138,7 +138,7 @@ fn a_providers_own_events_are_told_in_order_with_their_data_only_under_conversat
 fn overlapping_dialogs_are_one_wait_and_a_view_is_one_too() {
     let world = chatty();
     watch(&world, &["ui_prompt_start", "ui_prompt_end"]);
-    let mut probe = Probe::start(&world, &[]);
+    let mut probe = Probe::start(&world, &["conversation"]);
     probe.begin(&json!(["together", ["ui.confirm", "First"], ["ui.confirm", "Second"]]));
     for _ in 0..2 {
         let dialog = probe.wait_for_ui("confirm");

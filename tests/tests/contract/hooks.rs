@@ -177,5 +177,5 @@ fn the_context_that_entries_would_leave_can_be_previewed_at_a_turns_end() {
     };
     assert_eq!([end(0), end(1)], [(json!("assistant"), false), (json!("user"), true)]);
     assert!(!probe.ok(json!(["session.messages"])).to_string().contains("Check it"));
-    Probe::start(&world, &[]).needs(json!(["session.preview", []]), "conversation");
+    Probe::start(&chatty(), &[]).needs(json!(["session.preview", []]), "conversation");
 }

@@ -55,7 +55,7 @@ fn exposure_decides_who_may_call_a_tool() {
 
     let mut run = |tool: &str| probe.ok(json!(["agent.call-tool", tool, {"command": "x"}])).to_string();
     assert_contains!(run("scripts_only"), "ran");
-    assert_contains!(run("model_only"), "not found");
+    assert_contains!(run("model_only"), r#""isError":true"#);
 }
 
 #[test]

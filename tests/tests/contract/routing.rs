@@ -110,7 +110,7 @@ fn a_route_to_nowhere_fails_the_request() {
 fn a_virtual_model_needs_steer_and_an_id_of_its_own_and_can_be_taken_back() {
     let world = chatty();
     let add = |id: &str| json!(["registry.add-model", Model::PROVIDER, id, {}]);
-    Probe::start(&world, &[]).needs(add("auto"), "steer");
+    assert_contains!(Probe::start(&world, &[]).fails(add("auto"), "Failed"), "--allow steer");
     let mut probe = Probe::start(&world, &["steer"]);
     assert_contains!(probe.fails(add(Model::ID), "Failed"), "is a real model");
     probe.ok(add("auto"));

@@ -10,15 +10,21 @@ fn adding_a_server_needs_all_that_it_comes_to() {
     let mut probe = Probe::start(&world, &["net:https://mcp.example.com", "exec:*"]);
     let add = |config| json!(["registry.add-server", "docs", config]);
     let with_header = |name: &str| json!({"url": "https://mcp.example.com", "headers": {name: "${TOKEN}"}});
-    probe.needs(add(json!({"url": "https://other.example.com"})), "net:https://other.example.com");
-    probe.needs(add(json!({"command": "serve", "args": ["docs"]})), "run:serve docs");
-    probe.needs(add(with_header("Authorization")), "env:TOKEN");
-    probe.needs(add(with_header("X-Env")), "env:TOKEN");
+    let mut needs = |config, permission: &str| {
+        assert_contains!(
+            probe.fails(add(config), "Failed").replace('\'', ""),
+            format!("--allow {permission}")
+        );
+    };
+    needs(json!({"url": "https://other.example.com"}), "net:https://other.example.com");
+    needs(json!({"command": "serve", "args": ["docs"]}), "run:serve docs");
+    needs(with_header("Authorization"), "env:TOKEN");
+    needs(with_header("X-Env"), "env:TOKEN");
     assert_contains!(probe.fails(add(json!({"command": "serve", "args": [1]})), "Failed"), "`args`");
     assert_eq!(probe.ok(json!(["registry.servers"])), json!([]));
 
     probe.ok(add(json!({"url": "https://mcp.example.com"})));
-    probe.wait_until("the warning", |record| record.to_string().contains("pi install builtin:mcp"));
+    probe.process().wait_for_stderr("pi install builtin:mcp");
 }
 
 #[test]

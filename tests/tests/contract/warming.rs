@@ -41,8 +41,7 @@ fn an_extension_with_steer_overrules_the_estimate() {
     let mut refused = Probe::start(&world, &[]);
     refused.prompt("Go");
     assert_eq!(refused.report("cache_warming_decision")["action"], "stop");
-    refused
-        .wait_until("the refusal", |record| record.to_string().contains("whether the prompt stays cached"));
+    refused.process().wait_for_stderr("whether the prompt stays cached");
     refused.0.close().success();
     assert_eq!(world.model().requests().len(), 1);
 
