@@ -27,6 +27,7 @@ pub use registry::{ExtensionLogin, LoginInfo, Needs, ProviderExtension, Registry
 pub use special::{Kind, Outcome};
 pub use wire::fault::classify;
 pub use wire::fault::sort_failure;
+pub use wire::replay::replay;
 
 /// The settings that shape requests.
 #[derive(Clone, Debug)]

@@ -8,5 +8,6 @@ pub(crate) mod ids;
 mod lenient;
 pub(crate) mod prefix;
 pub(crate) mod reading;
+pub(crate) mod replay;
 pub(crate) mod request;
 pub(crate) mod send;

@@ -1,0 +1,4 @@
+//! Gives libFuzzer's inputs to [`pi_fuzz_guest::kiro`].
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| pi_fuzz_guest::kiro::check(input));
