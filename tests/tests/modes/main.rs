@@ -2,7 +2,6 @@
 
 mod clients;
 mod compaction;
-mod crashes;
 mod differential;
 mod json_mode;
 mod rpc;
