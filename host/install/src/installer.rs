@@ -191,10 +191,15 @@ impl Installer {
         let locked = follows_lock.then_some(&earlier);
         let announce = || (self.progress)(&format!("Fetching {text}"));
 
+        // A kill just after a package is swapped in leaves the lock behind, and only a fetch catches it up.
+        let may_stay = |installed: Option<&str>| {
+            goal == Goal::Changed && (earlier.pin.version.is_empty() || installed == Some(&earlier.pin.version))
+        };
+
         let pin = match source {
             Source::Npm(npm) => {
-                let installed =
-                    Manifest::read(&target).ok().filter(|_| goal == Goal::Changed).unwrap_or_default();
+                let installed = Manifest::read(&target).ok().filter(|it| may_stay(it.version.as_deref()));
+                let installed = installed.unwrap_or_default();
                 if source.is_fixed() && npm.range().is_some_and(|range| installed.satisfies(&range)) {
                     return Ok(None);
                 }
@@ -209,6 +214,7 @@ impl Installer {
             Source::Git(repository) => {
                 if goal == Goal::Changed
                     && let Ok(commit) = git.head(&target).await
+                    && may_stay(Some(&commit))
                     && git.points_at(repository, &commit).await?
                 {
                     return Ok(None);

@@ -212,6 +212,8 @@ impl GitSource {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
 
     #[test]
@@ -253,6 +255,42 @@ mod tests {
         }
         for name in ["", "../b", "@a/..", "a/b", "@a/b/c", ".bin"] {
             assert!(NpmSource::parse(name).is_err(), "{name}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn an_npm_source_is_its_name_and_range(name in "(@[a-z]{1,4}/)?[a-z][a-z._-]{0,5}", wanted in "[0-9x.^~@/]{0,6}") {
+            let parsed = NpmSource::parse(&format!("{name}@{wanted}")).unwrap();
+            prop_assert_eq!(parsed, NpmSource { name, wanted });
+        }
+
+        #[test]
+        fn a_git_source_is_its_host_path_and_ref_however_it_is_spelled(
+            form in "HOST/|HOST:8443/|me@HOST:|(https|ssh|git)://(me@)?HOST(:22)?/",
+            host in r"[a-zA-Z]{1,4}\.example",
+            path in "[a-z]{1,3}(/[a-z_-]{1,3}){0,2}",
+            ending in r"(\.git)?/?",
+            reference in prop::option::of("[@#][a-z][a-z/.@]{0,4}"),
+        ) {
+            let address = [form.replace("HOST", &host), path.clone(), ending, reference.clone().unwrap_or_default()];
+            let git = GitSource::parse(&address.concat()).unwrap();
+            let expected = (host.to_lowercase(), path, reference.map(|it| it[1..].to_owned()));
+            prop_assert_eq!((git.host, git.path, git.reference), expected);
+        }
+
+        #[test]
+        fn no_source_leaves_the_store_or_passes_git_an_option(
+            text in r"(https://a\.b|me@a\.b:|file://|@a)?(/|/|\.\.|\.|%2e|a|-|@|#|:|\\|\.git){0,8}",
+        ) {
+            let mut places = Vec::from_iter(NpmSource::parse(&text).map(|npm| npm.name));
+            if let Ok(git) = GitSource::parse(&text) {
+                prop_assert!(git.reference.iter().chain([&git.url]).all(|word| !word.starts_with('-')));
+                places.extend([git.host, git.path]);
+            }
+            prop_assert!(places.iter().flat_map(|place| place.split('/')).all(|part| !["", ".", ".."].contains(&part)));
         }
     }
 }

@@ -124,9 +124,15 @@ impl Tree {
     }
 
     fn add(&mut self, id: &[u8], node: Node) -> Index {
-        self.ids.insert(id.into(), self.nodes.len());
+        let index = self.nodes.len();
         self.nodes.push(node);
-        self.nodes.len() - 1
+        // An id means its last entry, but a damaged copy must not take the children of a sound one.
+        if let Some(earlier) = self.ids.insert(id.into(), index)
+            && self.entry(index).is_none()
+        {
+            self.ids.insert(id.into(), earlier);
+        }
+        index
     }
 
     pub fn push(&mut self, entry: Arc<Entry>, parent: Option<Index>) -> Index {
@@ -197,9 +203,14 @@ impl Tree {
 
     /// Doesn't decode the entry, which would need its parent in turn, all the way to the root.
     fn id_if_sound(&self, index: Index) -> Option<String> {
+        /// The fields that can keep a line from being an [`Entry`].
         #[derive(Deserialize)]
         struct Identified {
             id: String,
+            #[serde(rename = "parentId")]
+            _parent_id: Option<String>,
+            #[serde(default, rename = "timestamp")]
+            _timestamp: String,
         }
         match self.nodes[index].entry.get() {
             Some(known) => known.as_ref().map(|entry| entry.id.clone()),

@@ -125,6 +125,28 @@ fn a_package_is_old_or_new_but_whole_and_the_command_can_be_repeated() {
 }
 
 #[test]
+fn an_update_that_was_killed_before_it_wrote_the_lock_is_finished_by_the_next() {
+    let world = World::new();
+    let (registry, repository) = (Registry::start(&world), GitRepo::new(&world, "kit"));
+    let publish = |version| {
+        registry.publish(kit(version));
+        repository.commit(kit(version));
+    };
+    publish("1.0.0");
+    for source in ["npm:kit".to_owned(), format!("git:{}", repository.url())] {
+        world.pi(["install", &source]).run().success();
+    }
+    let old = world.read(LOCK);
+    publish("2.0.0");
+    world.pi(["update", "--extensions"]).run().success();
+    let new = world.read(LOCK);
+
+    world.write(LOCK, old);
+    world.pi(["update", "--extensions"]).run().success();
+    assert_eq!(world.read(LOCK), new);
+}
+
+#[test]
 fn a_renewal_keeps_every_token_that_it_printed() {
     let sign_in = SignIn::new();
     let mut killer = Killer::new();

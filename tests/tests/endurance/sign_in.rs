@@ -30,7 +30,7 @@ impl SignIn {
     }
 
     /// Renews the token and prints it.
-    pub const RENEW: [&str; 4] = ["auth", "print-bearer-token", "--provider", "groq"];
+    pub const RENEW: [&str; 5] = ["auth", "print-bearer-token", "--provider", "groq", "--min-expiry=1s"];
 
     pub fn renew(&self) -> Pi {
         self.world.pi(Self::RENEW)

@@ -20,12 +20,11 @@ const SPARE_DESCRIPTORS: usize = 3;
 /// A message is held decoded, which takes more room than its line.
 const BYTES_PER_TRANSCRIPT_BYTE: u64 = 4;
 
-/// The calls of one round. Each takes two turns.
-fn calls() -> [(&'static str, Value); 10] {
+/// The calls before each reload. Each takes two turns.
+fn calls() -> [(&'static str, Value); 9] {
     [
         ("write", json!({"path": "notes", "content": "old\n"})),
         ("edit", json!({"path": "notes", "edits": [{"oldText": "old", "newText": "new"}]})),
-        ("read", json!({"path": "notes"})),
         ("bash", json!({"command": "seq 50 | sort -r"})),
         ("greet", json!({"name": "you"})),
         ("session_usage", json!({})),
@@ -97,16 +96,24 @@ impl Soak {
         }
     }
 
+    /// Has the model make a call, once any reload is over.
+    fn call(&mut self, tool: &str, arguments: Value) {
+        let message = json!([tool, arguments]).to_string();
+        self.rpc.send(json!({"type": "prompt", "message": message, "streamingBehavior": "followUp"}));
+        self.read_until(tool, |record| record["type"] == "tool_execution_end" && record["toolName"] == tool);
+        self.read_until("the end of the run", |record| record["type"] == "agent_settled");
+    }
+
     /// Makes the calls, shortens the context with `command`, and reloads.
     fn round(&mut self, command: &str) -> Sample {
-        for call in calls() {
-            self.rpc.submit(&json!(call).to_string());
-            self.read_until(call.0, |record| record["type"] == "agent_settled");
+        for (tool, arguments) in calls() {
+            self.call(tool, arguments);
         }
         self.rpc.send(json!({"type": command}));
         self.read_until(command, |record| record["command"] == command);
         self.rpc.submit("/again");
         self.read_until("the reload", |record| record["message"] == "started: reload");
+        self.call("read", json!({"path": "notes"}));
         eventually("no process of pi's is left", || self.children() == 0);
         self.sample()
     }

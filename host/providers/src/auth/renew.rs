@@ -108,6 +108,8 @@ impl Credentials {
         if current.text("access") != seen.text("access") && current.time_left() > 0.0 {
             return Ok(current);
         }
+        // On a full disk, the refresh token would be spent and its successor lost.
+        let room = self.store.reserve_room().map_err(file_problem)?;
         let refreshing = tokio::time::timeout(TIMEOUT, self.refresh_of(provider)(current.clone()));
         let (store, id, under_way) = (self.store.clone(), provider.id.clone(), UnderWay::begin(self));
         let renewal = tokio::spawn(async move {
@@ -118,6 +120,7 @@ impl Credentials {
                 .0
                 .extend(refreshing.await.map_err(|_| Fault::retry("The server did not answer in time."))??);
             let renewed = Credential::new(LoginMethod::Oauth, current.0);
+            drop(room);
             store.write(&lock, &id, Some(renewed.clone())).map_err(file_problem)?;
             Ok(renewed)
         });
@@ -137,6 +140,13 @@ impl Credentials {
     }
 }
 
+/// A full disk may pass, and signing in again would not help.
 fn file_problem(error: pi_files::Error) -> Fault {
-    Fault::fatal(error.to_string())
+    use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    match &error {
+        pi_files::Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+            Fault::retry(error.to_string())
+        }
+        _ => Fault::fatal(error.to_string()),
+    }
 }

@@ -1,6 +1,8 @@
 //! `auth.json`, which pi and other processes of ours read and write too.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use parking_lot::RwLock;
@@ -8,6 +10,9 @@ use pi_files::{Access, Error, Lock};
 use pi_protocol::JsonObject;
 use pi_protocol::auth::LoginMethod;
 use serde_json::{Value, json};
+
+/// How much longer the file may be after a renewal.
+const ROOM_FOR_TOKENS: u64 = 32 << 10;
 
 /// A provider's entry. It stays JSON, since each sign-in keeps fields of its own.
 #[derive(Clone)]
@@ -74,6 +79,17 @@ impl Store {
             Lock::acquire(&path, Lock::STALE_AUTH)
         });
         locking.await.map_err(|error| Error::io("lock", &self.path)(error.into()))?
+    }
+
+    /// Holds more disk space than the next write needs, until the file that is returned is dropped.
+    pub fn reserve_room(&self) -> Result<File, Error> {
+        let reserve = || {
+            let real = self.path.canonicalize()?;
+            let mut room = tempfile::tempfile_in(real.parent().unwrap_or(&real))?;
+            let length = real.metadata()?.len() + ROOM_FOR_TOKENS;
+            io::copy(&mut io::repeat(b' ').take(length), &mut room).map(|_| room)
+        };
+        reserve().map_err(Error::io("write", &self.path))
     }
 
     /// Sets or removes one entry, and says whether there was one.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use pi_protocol::{EntryBody, ThinkingLevel};
 use pi_session::{Context, Session};
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -165,4 +166,32 @@ fn version_one_is_upgraded_when_opened_but_not_when_viewed() {
     assert_eq!(lines[2]["message"]["role"], "custom");
     assert_eq!(lines[3]["firstKeptEntryId"], lines[2]["id"]);
     assert_eq!(context(&open(&path)), ["summary", "hook", "new"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn each_entry_keeps_its_own_history_through_any_branching_and_reopening(
+        steps in prop::collection::vec((prop::option::weighted(0.9, any::<Index>()), any::<bool>()), 1..25),
+    ) {
+        let folder = TempDir::new().unwrap();
+        let mut session = saved_in(folder.path());
+        let mut histories = vec![(session.append(user("first")).id.clone(), vec!["first".to_owned()])];
+        for (number, (parent, reopens)) in steps.into_iter().enumerate() {
+            let (parent, history) = parent.map(|index| index.get(&histories).clone()).unzip();
+            session.set_leaf(parent.as_deref()).unwrap();
+            let history = [history.unwrap_or_default(), vec![number.to_string()]].concat();
+            histories.push((session.append(user(&number.to_string())).id.clone(), history.clone()));
+            if reopens {
+                session = open(session.path().unwrap());
+            }
+            prop_assert_eq!(context(&session), history);
+        }
+        for (id, history) in histories {
+            session.set_leaf(Some(&id)).unwrap();
+            prop_assert_eq!(context(&session), history);
+        }
+        prop_assert!(warnings(&session).is_empty());
+    }
 }

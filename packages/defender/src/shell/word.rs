@@ -166,8 +166,8 @@ fn has_class(text: &str) -> bool {
     text.split_once('[').is_some_and(|(_, rest)| rest.contains(']'))
 }
 
-/// Decodes the plain escapes of `$'…'` and `printf`. Any other makes the text unknown.
-pub fn unescape(text: &str) -> Option<String> {
+/// Decodes the plain escapes of `$'…'`. Any other makes the text unknown.
+fn unescape(text: &str) -> Option<String> {
     let mut characters = text.chars();
     let mut decoded = String::new();
     while let Some(character) = characters.next() {

@@ -1,7 +1,6 @@
 //! Programs that run their arguments or their input, and those that change what later commands see.
 
 use super::walk::{SUBSTITUTED_FILE, Walker};
-use super::word::unescape;
 use super::{Command, Input, Options, Word};
 
 const SHELLS: [&str; 10] = ["sh", "bash", "zsh", "dash", "ksh", "mksh", "ash", "fish", "csh", "tcsh"];
@@ -241,18 +240,19 @@ fn is_assignment(word: &Word) -> bool {
 
 /// What a command prints, where its text alone tells.
 fn output(command: Command) -> Input {
-    let words = match command.program.as_str() {
+    let is_printf = match command.program.as_str() {
         "cat" if command.arguments.is_empty() => return command.input,
-        "echo" | "printf" => {
-            let is_option = |word: &Word| ["-n", "-e", "-E", "-ne", "-en", "--"].contains(&&*word.text);
-            command.arguments.into_iter().skip_while(is_option).collect::<Vec<_>>()
-        }
+        "echo" => false,
+        "printf" => true,
         _ => return Input::Computed,
     };
-    let joined = Word::join(&words);
-    let is_format = command.program == "printf" && joined.text.contains('%');
-    Input::Text(match unescape(&joined.text) {
-        Some(text) if joined.is_known() && !is_format => Word::literal(text),
-        _ => Word::unknown(joined.text),
-    })
+    let is_option = |word: &&Word| ["-n", "-e", "-E", "-ne", "-en", "--"].contains(&&*word.text);
+    let (options, words) = command.arguments.split_at(command.arguments.iter().take_while(is_option).count());
+    let joined = Word::join(words);
+    // Shells disagree on every other escape, and on whether a bare `echo` decodes any.
+    let decodes = is_printf || options.last().is_some_and(|option| option.text.contains('e'));
+    let text = if decodes { joined.text.replace(r"\n", "\n").replace(r"\t", "\t") } else { joined.text.clone() };
+    let is_format = is_printf && (text.contains('%') || words.len() > 1);
+    let is_known = joined.is_known() && !is_format && !text.contains('\\');
+    Input::Text(if is_known { Word::literal(text) } else { Word::unknown(joined.text) })
 }
