@@ -139,8 +139,17 @@ impl Conversation {
 
     /// An extension's summary, if one supplies a sound one. An extension's veto cancels the job.
     async fn supplied_compaction(&self, plan: &Plan, job: &Job<'_>) -> Option<CompactionResult> {
-        let event = || {
-            json!({
+        /// The branch is written straight to text: as a tree of values, it takes ten times the room.
+        #[derive(serde::Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct BeforeCompact {
+            #[serde(flatten)]
+            details: serde_json::Value,
+            branch_entries: Vec<std::sync::Arc<pi_protocol::Entry>>,
+        }
+        let event = || BeforeCompact {
+            branch_entries: self.branch(),
+            details: json!({
                 "preparation": {
                     "firstKeptEntryId": plan.first_kept_entry_id,
                     "messagesToSummarize": plan.history,
@@ -155,11 +164,10 @@ impl Conversation {
                         "keepRecentTokens": job.budget.keep_recent_tokens,
                     },
                 },
-                "branchEntries": self.branch(),
                 "customInstructions": job.instructions,
                 "reason": job.reason,
                 "willRetry": job.will_retry(),
-            })
+            }),
         };
         let answer = self.own_extensions()?.session_hook(Hook::SessionBeforeCompact, event, job.cancel).await;
         if answer.cancel {

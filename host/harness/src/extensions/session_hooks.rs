@@ -5,8 +5,8 @@ use std::{path::PathBuf, sync::Arc};
 use pi_policy::Action;
 use pi_protocol::{BranchSummary, CancellationToken, CompactionResult, Scope, extension::Hook, json, ui::Ui};
 use pi_sandbox::Gate;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{
     Extensions,
@@ -46,16 +46,17 @@ pub struct Discovered {
 
 impl Extensions {
     /// Asks one of the `session_before_…` hooks. The first extension to cancel decides.
-    pub async fn session_hook(
+    pub async fn session_hook<E: Serialize>(
         &self,
         hook: Hook,
-        event: impl FnOnce() -> Value + Send,
+        event: impl FnOnce() -> E + Send,
         cancel: &CancellationToken,
     ) -> SessionAnswer {
         if !self.has_hook(hook) {
             return SessionAnswer::default();
         }
-        let mut chain = Pending { event: event(), answer: SessionAnswer::default() };
+        let event = json::to_string(&event());
+        let mut chain = Pending { event, answer: SessionAnswer::default() };
         self.run_chain(&self.stage.call(cancel), hook, &mut chain).await;
         chain.answer
     }
@@ -118,7 +119,7 @@ async fn readable(member: &Member, paths: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 struct Pending {
-    event: Value,
+    event: String,
     answer: SessionAnswer,
 }
 
@@ -126,7 +127,7 @@ impl Chain for Pending {
     type Answer = SessionAnswer;
 
     fn event(&self) -> String {
-        json::to_string(&self.event)
+        self.event.clone()
     }
 
     fn steers(&self, answer: &SessionAnswer) -> Option<&'static str> {

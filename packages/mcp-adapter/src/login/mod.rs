@@ -17,6 +17,7 @@ use crate::variables::expand_required;
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 /// A token is renewed this long before it expires.
 const MARGIN_MS: u64 = 30_000;
+const ROOM_FOR_TOKENS: usize = 32 << 10;
 
 /// The named server refuses requests until the user signs in.
 #[derive(Debug)]
@@ -96,6 +97,7 @@ impl Login {
         match config::read(&self.file)? {
             Some(Tokens { access, .. }) if Some(&*access) != stale => Ok(Some(access)),
             Some(Tokens { client, refresh: Some(refresh), .. }) => {
+                self.check_room()?;
                 let form = [("grant_type", "refresh_token"), ("refresh_token", &refresh)];
                 let response = self.ask_for_token(&client, &form).await?;
                 if matches!(response.status, 400 | 401) {
@@ -113,6 +115,14 @@ impl Login {
             }
             _ => Ok(None),
         }
+    }
+
+    /// On a full disk, the refresh token would be spent and its successor lost.
+    fn check_room(&self) -> Result<()> {
+        let trial = self.file.with_extension("room");
+        let written = fs::write(&trial, vec![b' '; ROOM_FOR_TOKENS]);
+        fs::optional(fs::remove(&trial))?;
+        written.context("a renewed token could not be saved")
     }
 
     /// Deletes the tokens, and says whether there were any.

@@ -144,6 +144,27 @@ fn a_sign_in_survives_a_forgotten_token_and_session_until_logout() {
 }
 
 #[test]
+fn a_refresh_token_is_not_spent_while_the_disk_is_full() {
+    let world = world();
+    let (server, origin) = official(&world);
+    configure(&world, json!({"sums": {"url": format!("{origin}/private")}}));
+    let mut rpc = world.pi([""; 0]).rpc();
+    begin(&mut rpc, "/mcp-auth sums");
+    browse(&world, &page_in(&rpc.wait_for_notice("To sign in")));
+    rpc.wait_for_notice("Signed in to sums.");
+    let add = json!({"tool": "sums_add", "args": {"a": 1, "b": 1}});
+    assert_eq!(ask_in(&mut rpc, &world, add.clone()), "sum 2");
+    rpc.close();
+    browse(&world, &format!("{origin}/forget"));
+
+    let script = "trap '' XFSZ; ulimit -f 0; exec \"$0\" --no-session -p \"$1\"";
+    let full = world.program("sh").args(["-c", script]).arg(pi_tests::binary()).arg(add.to_string()).run();
+    assert_contains!(full.stdout, "a renewed token could not be saved");
+    pi_tests::assert_lacks!(server.stdout(), "renewed");
+    assert_eq!(ask(&world, add), "sum 2\n");
+}
+
+#[test]
 fn the_model_can_begin_a_sign_in_that_another_pi_completes() {
     let world = world();
     let (_server, origin) = official(&world);
