@@ -193,7 +193,8 @@ impl Installer {
 
         // A kill just after a package is swapped in leaves the lock behind, and only a fetch catches it up.
         let may_stay = |installed: Option<&str>| {
-            goal == Goal::Changed && (earlier.pin.version.is_empty() || installed == Some(&earlier.pin.version))
+            goal == Goal::Changed
+                && (earlier.pin.version.is_empty() || installed == Some(&earlier.pin.version))
         };
 
         let pin = match source {

@@ -59,9 +59,9 @@ impl OriginPattern {
             Some((host, port)) => (host, Some(port.parse().map_err(|_| "the port must be a number or `*`")?)),
             None => (authority, scheme.map(Scheme::default_port)),
         };
-        let host = Host::parse(host).map_err(|_| "the host is not a valid name or address")?.to_string();
-        let host = host.trim_end_matches('.').to_owned();
-        if host.is_empty() || host.split('.').any(|label| label != "*" && label.contains('*')) {
+        let host = Host::parse(host).ok().and_then(|host| without_root(&host.to_string()));
+        let host = host.ok_or("the host is not a valid name or address")?;
+        if host.split('.').any(|label| label != "*" && label.contains('*')) {
             return Err("`*` stands for a whole label of the host");
         }
         Ok(Self { scheme, host, port })
@@ -69,7 +69,7 @@ impl OriginPattern {
 
     /// The pattern for exactly the origin of `url`, if that is an HTTP or WebSocket address.
     pub fn of(url: &Url) -> Option<Self> {
-        let host = url.host_str().filter(|host| !host.contains('*'))?.trim_end_matches('.').to_owned();
+        let host = without_root(url.host_str().filter(|host| !host.contains('*'))?)?;
         Some(Self { scheme: Some(Scheme::named(url.scheme())?), host, port: url.port_or_known_default() })
     }
 
@@ -108,6 +108,12 @@ impl OriginPattern {
             Err(_) => self.host == "localhost" || self.host.ends_with(".localhost"),
         }
     }
+}
+
+/// A name may end with one dot. With more it names nothing, and without them it might read as an address.
+fn without_root(host: &str) -> Option<String> {
+    let host = host.strip_suffix('.').unwrap_or(host);
+    (!host.is_empty() && !host.ends_with('.')).then(|| host.to_owned())
 }
 
 impl fmt::Display for OriginPattern {

@@ -107,7 +107,8 @@ fn after<'a>(text: &'a [u8], token: &[u8]) -> Option<&'a [u8]> {
 /// Takes an ASCII string that has no escapes from the front of `text`.
 fn plain_string<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
     let inside = after(text, b"\"")?;
-    let (string, rest) = inside.split_at(inside.iter().position(|byte| matches!(byte, b'"' | b'\\' | 0x80..))?);
+    let (string, rest) =
+        inside.split_at(inside.iter().position(|byte| matches!(byte, b'"' | b'\\' | 0x80..))?);
     *text = rest.strip_prefix(b"\"")?;
     Some(string)
 }

@@ -21,7 +21,10 @@ fn run_with_room(world: &World, kib: u64, arguments: &[&str]) -> Output {
         return world.program("sh").args(["-c", &script]).arg(binary()).args(arguments).run();
     }
     let disk = rustix::fs::statvfs(world.root()).unwrap();
-    assert!(disk.f_blocks * disk.f_frsize <= LARGEST_DISK_TO_FILL, "TMPDIR is not on a small disk of its own");
+    assert!(
+        disk.f_blocks * disk.f_frsize <= LARGEST_DISK_TO_FILL,
+        "TMPDIR is not on a small disk of its own"
+    );
     let path = world.root().join("ballast");
     let mut ballast = File::create(&path).unwrap();
     while ballast.write_all(&[1; 1024]).is_ok() {}

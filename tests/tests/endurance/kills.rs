@@ -64,7 +64,10 @@ fn a_run_keeps_every_message_and_every_change_that_it_reported() {
             0 if prompt != "stop" => Reply::text("Writing ")
                 .and_text("it.")
                 .and_call("write", json!({"path": "notes", "content": drafts(&prompt)[0]})),
-            1 => Reply::call("edit", json!({"path": "notes", "edits": [{"oldText": "draft", "newText": "final"}]})),
+            1 => Reply::call(
+                "edit",
+                json!({"path": "notes", "edits": [{"oldText": "draft", "newText": "final"}]}),
+            ),
             2 => Reply::call("bash", json!({"command": "true"})),
             _ => Reply::text("Stopped."),
         }

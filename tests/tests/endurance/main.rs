@@ -33,7 +33,8 @@ fn assert_saved(world: &World, session: &str, run: &Output) {
 
 /// A package whose templates, `/kit` among them, all expand to its version.
 fn kit(version: &str) -> Vec<(String, String)> {
-    let templates = ["a", "b", "kit", "y", "z"].map(|name| (format!("prompts/{name}.md"), version.to_owned()));
+    let templates =
+        ["a", "b", "kit", "y", "z"].map(|name| (format!("prompts/{name}.md"), version.to_owned()));
     let manifest = json!({"name": "kit", "version": version});
     templates.into_iter().chain([("package.json".into(), manifest.to_string())]).collect()
 }

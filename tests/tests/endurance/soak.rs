@@ -165,7 +165,10 @@ fn soak(command: &str, turns: usize) {
     let before = early[0].memory_kib.max(early[1].memory_kib);
     let after = late[0].memory_kib.min(late[1].memory_kib);
     let transcript = late[1].transcript_kib - early[0].transcript_kib;
-    assert!(after <= before + NOISE_KIB + BYTES_PER_TRANSCRIPT_BYTE * transcript, "{early:?} became {late:?}");
+    assert!(
+        after <= before + NOISE_KIB + BYTES_PER_TRANSCRIPT_BYTE * transcript,
+        "{early:?} became {late:?}"
+    );
     soak.rpc.close().success();
 }
 

@@ -46,6 +46,7 @@ fn malformed_permissions_say_what_is_wrong() {
         ("net:https://example.com/v1", "no path"),
         ("net:https://good.example@evil.example", "user name"),
         ("net:example.com:http", "port"),
+        ("net:t.4..", "not a valid name"),
         ("net:ex*.com", "whole label"),
         ("env:A*B", "only end"),
         ("exec:git*", "one program"),

@@ -144,7 +144,9 @@ impl Credentials {
 fn file_problem(error: pi_files::Error) -> Fault {
     use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
     match &error {
-        pi_files::Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+        pi_files::Error::Io { cause, .. }
+            if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge) =>
+        {
             Fault::retry(error.to_string())
         }
         _ => Fault::fatal(error.to_string()),

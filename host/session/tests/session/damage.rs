@@ -94,7 +94,8 @@ fn a_broken_header_is_an_error_and_the_file_is_untouched() {
 
 #[test]
 fn a_damaged_copy_of_an_entry_does_not_cut_off_the_history() {
-    let (_folder, path) = file(&[&line("a", None), &line("b", Some("a")), r#"{"type":"message","id":"b","parentId":null,!}"#]);
+    let (_folder, path) =
+        file(&[&line("a", None), &line("b", Some("a")), r#"{"type":"message","id":"b","parentId":null,!}"#]);
     open(&path).append(user("c"));
     assert_eq!(context(&open(&path)), ["a", "b", "c"]);
 }

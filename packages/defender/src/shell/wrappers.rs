@@ -251,7 +251,8 @@ fn output(command: Command) -> Input {
     let joined = Word::join(words);
     // Shells disagree on every other escape, and on whether a bare `echo` decodes any.
     let decodes = is_printf || options.last().is_some_and(|option| option.text.contains('e'));
-    let text = if decodes { joined.text.replace(r"\n", "\n").replace(r"\t", "\t") } else { joined.text.clone() };
+    let text =
+        if decodes { joined.text.replace(r"\n", "\n").replace(r"\t", "\t") } else { joined.text.clone() };
     let is_format = is_printf && (text.contains('%') || words.len() > 1);
     let is_known = joined.is_known() && !is_format && !text.contains('\\');
     Input::Text(if is_known { Word::literal(text) } else { Word::unknown(joined.text) })

@@ -51,7 +51,11 @@ fn disguised_command(argument: &str) {
     let mut text = format!("wanted {}", quoted(argument));
     for choice in argument.bytes().take(3) {
         let disguise = DISGUISES[usize::from(choice) % DISGUISES.len()];
-        text = if disguise.contains('@') { disguise.replace('@', &text) } else { disguise.replace('%', &quoted(&text)) };
+        text = if disguise.contains('@') {
+            disguise.replace('@', &text)
+        } else {
+            disguise.replace('%', &quoted(&text))
+        };
     }
     let script = read(&text);
     let is_found = script.commands.iter().any(|command| command.text() == format!("wanted {argument}"));

@@ -24,7 +24,8 @@ fn with_line_feeds(text: &str) -> String {
 /// Line ends aside, an exact match is replaced as `str::replace` would, and a loose one leaves the rest alone.
 fn edit(text: &str, old: &str, new: &str) {
     let apply = |new: &str| {
-        let edited = apply_edits(text.as_bytes(), &[Replacement { old_text: old.into(), new_text: new.into() }]);
+        let edited =
+            apply_edits(text.as_bytes(), &[Replacement { old_text: old.into(), new_text: new.into() }]);
         edited.map(|bytes| String::from_utf8(bytes).expect("no character is cut in two"))
     };
     // No field holds this mark.
@@ -55,12 +56,14 @@ fn front_matter(text: &str) {
 fn template(content: &str, typed: &str) {
     let arguments = split_arguments(typed);
     if !typed.contains('\\') {
-        let quoted: Vec<_> = arguments.iter().map(|word| format!("\"{}\"", word.replace('"', "\\\""))).collect();
+        let quoted: Vec<_> =
+            arguments.iter().map(|word| format!("\"{}\"", word.replace('"', "\\\""))).collect();
         assert_eq!(split_arguments(&quoted.join(" ")), arguments);
     }
-    assert!(content.contains('$') || substitute(content, &arguments) == content);
+    assert!(content.contains('$') || substitute(content, &arguments).as_deref() == Some(content));
     if !typed.is_empty() {
-        assert_eq!(substitute(content, &[typed.into()]), substitute(content, &["§".into()]).replace('§', typed));
+        let marked = substitute(content, &["§".into()]);
+        assert_eq!(substitute(content, &[typed.into()]), marked.map(|text| text.replace('§', typed)));
     }
 }
 
