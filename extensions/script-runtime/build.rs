@@ -1,8 +1,10 @@
-//! Bundles `glue/` and its npm dependencies into the one script that the component embeds.
+//! Bundles `glue/` and its npm dependencies into the modules that the component embeds.
 
+use std::collections::BTreeSet;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::{env, fs, io};
 
 const MANIFESTS: [&str; 3] = ["package.json", ".npmrc", "package-lock.json"];
 
@@ -52,17 +54,62 @@ fn install(out: &Path) -> Result<(), String> {
     fs::write(&installed, lock).map_err(|cause| format!("{}: {cause}", installed.display()))
 }
 
+/// Works on a copy beside the installed libraries: esbuild would prefer any `node_modules` above the original.
 fn bundle(out: &Path) -> Result<(), String> {
-    let modules = out.join("node_modules");
+    let (copy, bundled) = (out.join("glue"), out.join("bundled"));
+    let failed = |cause| format!("{}: {cause}", out.display());
+    for stale in [&copy, &bundled].into_iter().filter(|folder| folder.exists()) {
+        fs::remove_dir_all(stale).map_err(failed)?;
+    }
+    copy_folder(Path::new("glue"), &copy).map_err(failed)?;
+    fs::copy("tsconfig.json", out.join("tsconfig.json")).map_err(failed)?;
     run(Command::new("node")
-        .arg(modules.join("esbuild/bin/esbuild"))
-        .env("NODE_PATH", &modules)
-        .args(["glue/main.ts", "--bundle", "--format=iife", "--platform=browser", "--log-level=warning"])
+        .current_dir(out)
+        .arg("node_modules/esbuild/bin/esbuild")
+        .arg("main=glue/main.ts")
+        .args(write_entry_points(out).map_err(failed)?)
+        .args(["--bundle", "--splitting", "--format=esm", "--platform=browser", "--log-level=warning"])
         .args(["--minify", "--legal-comments=none"])
         .arg("--define:import.meta.url=\"file:///pi/runtime.js\"")
         .arg("--define:process.env=__host.quietVariables")
         .args(SHIMS.map(|(name, file)| format!("--alias:{name}=./glue/{file}")))
-        .arg(format!("--outfile={}", out.join("glue.js").display())))
+        .arg(format!("--outdir={}", bundled.display())))?;
+    write_table(&bundled, &out.join("glue.rs")).map_err(failed)
+}
+
+fn copy_folder(source: &Path, target: &Path) -> io::Result<()> {
+    fs::create_dir(target)?;
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let copy = target.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &copy)?;
+        } else {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes an entry point for each line of the list in `glue/parts.ts`, and returns esbuild's arguments for them.
+///
+/// Each imports `main.ts` too, which keeps all that the snapshot holds in a single module.
+fn write_entry_points(out: &Path) -> io::Result<Vec<String>> {
+    let list = fs::read_to_string("glue/parts.ts")?;
+    let parts = list.lines().filter_map(|line| line.trim().split_once(": typeof import(\"./"));
+    let write = |(name, rest): (&str, &str)| {
+        let (entry, file) = (out.join(format!("{name}.js")), rest.trim_end_matches("\");"));
+        fs::write(&entry, format!("import './glue/main.ts'; export * from './glue/{file}';"))?;
+        Ok(format!("{name}={}", entry.display()))
+    };
+    parts.map(write).collect()
+}
+
+/// Writes the name and source of each module as a Rust expression.
+fn write_table(bundled: &Path, table: &Path) -> io::Result<()> {
+    let row = |file: DirEntry| format!("({:?}, include_str!({:?})),", file.file_name(), file.path());
+    let rows = fs::read_dir(bundled)?.map(|file| file.map(row)).collect::<io::Result<BTreeSet<_>>>()?;
+    fs::write(table, format!("&[{}]", String::from_iter(rows)))
 }
 
 fn run(command: &mut Command) -> Result<(), String> {

@@ -79,6 +79,7 @@ interface Host {
   /** Stands for `process.env` in bundled libraries, which must not make the user answer questions. */
   quietVariables: Record<string, Maybe<string>>;
   evaluate(code: string, filename: string): unknown;
+  runPart(name: string): object;
   resources: { release(handle: Handle): void };
   instance: { exit(code: number): never; memory(): number };
   text: {
@@ -242,6 +243,9 @@ interface Host {
 export const host: Host = Reflect.get(globalThis, "__host");
 Object.defineProperty(globalThis, "__host", { enumerable: false });
 host.quietVariables = {};
+
+/** What a script gets in place of a provider's key. Sent in a header, it has the host attach the real one. */
+export const KEY_PLACEHOLDER = "pi-sandbox-credential:";
 
 /** Facts about this run. Empty while the snapshot is made, when the host can't be asked. */
 export const facts = {} as Facts;

@@ -21,7 +21,14 @@ interface Module {
 }
 
 /** The modules that the runtime supplies, by name; `builtins.ts` fills it. */
-export const supplied = new Map<string, unknown>();
+export const supplied = new Map<string, () => unknown>();
+
+/** Supplies a module under all its names. It is made when a script first imports it. */
+export function supply(names: string[], make: () => unknown): void {
+  let exports: unknown;
+  for (const name of names) supplied.set(name, () => (exports ??= make()));
+}
+
 const cache: Record<string, Module> = Object.create(null);
 const esModules = new WeakSet<object>();
 const namespaces = new WeakMap<object, Exports>();
@@ -41,7 +48,7 @@ function resolve(specifier: string, referrer: string, style: "Esm" | "Require"):
 /** Starts a module unless it has started; in a cycle, the importer gets what is there so far. */
 function start(filename: string): Module {
   if (supplied.has(filename))
-    return { id: filename, filename, exports: supplied.get(filename), loaded: true };
+    return { id: filename, filename, exports: supplied.get(filename)?.(), loaded: true };
   if (cache[filename]) return cache[filename];
   const wrapper = host.evaluate(host.modules.load(filename), filename) as Wrapper;
   const exports: Exports = {};

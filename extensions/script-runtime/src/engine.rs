@@ -6,16 +6,15 @@ use futures::channel::oneshot;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Opt;
 use rquickjs::{
-    CatchResultExt, Context, Ctx, Function, Module, Object, Result, Runtime, Value, WriteOptions,
+    CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value,
 };
 use serde::de::DeserializeOwned;
 
 use crate::bindings::pi::extension::types::{Error, ErrorKind};
 use crate::natives::Natives;
+use crate::parts::{self, Form};
 use crate::wire::{self, Wire};
 use crate::{heap, imports, primitives};
-
-const GLUE: &str = include_str!(concat!(env!("OUT_DIR"), "/glue.js"));
 
 /// Past this, QuickJS throws `RangeError`. The host's stack must be 16 times as large, or it traps first.
 const STACK_BYTES: usize = 480 << 10;
@@ -37,22 +36,10 @@ pub fn prepare() {
     CONTEXT.with(|context| context.with(|ctx| heap::fill_gaps(&ctx)));
 }
 
-/// The glue as bytecode, without the copy of its source that QuickJS keeps for each function.
-/// An engine of its own takes the parser's leftovers with it.
-fn compile_glue() -> &'static [u8] {
-    let context =
-        Runtime::new().and_then(|runtime| Context::full(&runtime)).expect("there is memory for QuickJS");
-    let options = WriteOptions { strip_source: true, ..WriteOptions::default() };
-    context.with(|ctx| {
-        let bytecode =
-            Module::declare(ctx.clone(), "pi:runtime", GLUE).and_then(|module| module.write(options));
-        &*or_trap(&ctx, bytecode).leak()
-    })
-}
-
 fn new_context() -> Context {
-    let bytecode = compile_glue();
+    parts::compile();
     let runtime = Runtime::new().expect("there is memory for QuickJS");
+    runtime.set_loader(Form::Bytecode, Form::Bytecode);
     runtime.set_max_stack_size(STACK_BYTES);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, is_handled| {
         let tracked =
@@ -61,23 +48,22 @@ fn new_context() -> Context {
         tracked.catch(&ctx).unwrap_or(());
     })));
     let context = Context::full(&runtime).expect("there is memory for QuickJS");
-    context.with(|ctx| or_trap(&ctx, load_glue(&ctx, bytecode)));
+    context.with(|ctx| or_trap(&ctx, load_glue(&ctx)));
     runtime.run_gc();
     runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + GROWTH_BEFORE_FIRST_COLLECTION);
     context
 }
 
-fn load_glue(ctx: &Ctx<'_>, bytecode: &'static [u8]) -> Result<()> {
+fn load_glue(ctx: &Ctx<'_>) -> Result<()> {
     let host = Object::new(ctx.clone())?;
     let mut natives = Natives::default();
     imports::declare(&mut natives);
     primitives::declare(&mut natives);
     natives.install(&host)?;
     host.set("evaluate", Function::new(ctx.clone(), evaluate)?)?;
+    host.set("runPart", Function::new(ctx.clone(), parts::run)?)?;
     ctx.globals().set("__host", host)?;
-    // SAFETY: this very QuickJS has just written the bytecode.
-    let (_, evaluated) = unsafe { Module::load(ctx.clone(), bytecode) }?.eval()?;
-    evaluated.finish()
+    parts::run(ctx.clone(), "main".to_owned()).map(drop)
 }
 
 fn evaluate(ctx: Ctx<'_>, code: String, filename: String) -> Result<Value<'_>> {
@@ -109,7 +95,7 @@ pub fn enter(action: impl for<'js> FnOnce(&Ctx<'js>) -> Result<()>) {
 }
 
 /// The glue catches what scripts throw, so a failure here means that memory ran out. The host restarts us.
-fn or_trap<T>(ctx: &Ctx<'_>, result: Result<T>) -> T {
+pub fn or_trap<T>(ctx: &Ctx<'_>, result: Result<T>) -> T {
     result.catch(ctx).unwrap_or_else(|error| panic!("the script runtime failed: {error}"))
 }
 

@@ -9,6 +9,7 @@ mod heap;
 mod imports;
 mod local_time;
 mod natives;
+mod parts;
 mod primitives;
 mod wire;
 

@@ -1,6 +1,9 @@
 /** `assert`, always with strict comparison. */
 
-import { inspect, isDeepStrictEqual } from "./util.ts";
+import { part } from "../parts.ts";
+import { isDeepStrictEqual } from "./util.ts";
+
+const inspect = (value: unknown) => part("inspect").inspect(value);
 
 class AssertionError extends Error {
   override name = "AssertionError";

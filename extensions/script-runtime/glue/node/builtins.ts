@@ -1,38 +1,23 @@
 /** Node's modules by name, and the globals that come from them. */
 
 import events from "events";
-import { StringDecoder } from "string_decoder";
-import asyncHooks from "unenv/node/async_hooks";
-import diagnosticsChannel from "unenv/node/diagnostics_channel";
-import querystring from "unenv/node/querystring";
 import { install } from "../globals.ts";
-import { supplied } from "../modules.ts";
+import { supplied, supply } from "../modules.ts";
+import { defer, part } from "../parts.ts";
 import { lacking, mostlyUnavailable } from "../unavailable.ts";
-import { Blob, File, FormData } from "../web/blob.ts";
 import { console } from "../web/console.ts";
-import { fetch, Headers, Request, Response } from "../web/fetch.ts";
-import * as webStreams from "../web/streams.ts";
 import * as timers from "../web/timers.ts";
-import { assert } from "./assert.ts";
 import { Buffer } from "./buffer.ts";
 import * as childProcess from "./child-process.ts";
 import * as crypto from "./crypto.ts";
-import * as dns from "./dns.ts";
-import { fs, promises } from "./fs-module.ts";
-import { Agent, client } from "./http.ts";
 import * as module from "./module.ts";
-import * as net from "./net.ts";
 import * as os from "./os.ts";
 import * as path from "./path.ts";
 import { process } from "./process.ts";
-import * as readline from "./readline.ts";
-import { stream } from "./stream.ts";
 import * as url from "./url.ts";
 import * as util from "./util.ts";
-import { zlib } from "./zlib.ts";
 
 const MAX_LENGTH = 2 ** 29 - 24;
-const fetching = { fetch, Headers, Request, Response, FormData, File };
 
 Object.assign(events, {
   /** Only `EventTarget`s are passed to it, and ours have no limit. */
@@ -41,82 +26,86 @@ Object.assign(events, {
 });
 
 /** Objects are copies, since some libraries patch the modules that they import. */
-const whole: Record<string, unknown> = {
-  assert,
-  "assert/strict": assert,
-  async_hooks: asyncHooks,
-  buffer: {
-    Buffer,
-    Blob,
-    File,
-    atob,
-    btoa,
-    kMaxLength: MAX_LENGTH,
-    constants: { MAX_LENGTH, MAX_STRING_LENGTH: MAX_LENGTH },
+const whole: Record<string, () => unknown> = {
+  assert: () => part("rareNode").assert,
+  "assert/strict": () => part("rareNode").assert,
+  async_hooks: () => part("rareNode").asyncHooks,
+  buffer() {
+    const constants = { MAX_LENGTH, MAX_STRING_LENGTH: MAX_LENGTH };
+    return defer({ Buffer, atob, btoa, kMaxLength: MAX_LENGTH, constants }, "fetch", ["Blob", "File"]);
   },
-  child_process: { ...childProcess, ...lacking("child_process", "fork") },
-  console,
-  constants: { ...fs.constants, ...os.constants.signals },
-  diagnostics_channel: diagnosticsChannel,
-  events,
-  fs,
-  "fs/promises": promises,
-  module: { ...module, ...lacking("module", "register registerHooks findPackageJSON stripTypeScriptTypes") },
-  os: { ...os },
-  path: { ...path, ...lacking("path", "matchesGlob") },
-  "path/posix": { ...path },
-  process,
-  querystring,
-  stream,
-  "stream/promises": stream.promises,
-  "stream/web": { ...webStreams },
-  string_decoder: { StringDecoder },
-  timers: { ...timers },
-  "timers/promises": timers.promises,
-  url: { ...url, URL, URLSearchParams },
-  util: { ...util, ...lacking("util", "parseArgs parseEnv getSystemErrorName aborted") },
-  "util/types": util.types,
+  child_process: () => ({ ...childProcess, ...lacking("child_process", "fork") }),
+  console: () => console,
+  constants: () => ({ ...part("fs").fs.constants, ...os.constants.signals }),
+  diagnostics_channel: () => part("rareNode").diagnosticsChannel,
+  events: () => events,
+  fs: () => part("fs").fs,
+  "fs/promises": () => part("fs").promises,
+  module: () => ({
+    ...module,
+    ...lacking("module", "register registerHooks findPackageJSON stripTypeScriptTypes"),
+  }),
+  os: () => ({ ...os }),
+  path: () => ({ ...path, ...lacking("path", "matchesGlob") }),
+  "path/posix": () => ({ ...path }),
+  process: () => process,
+  querystring: () => part("rareNode").querystring,
+  stream: () => part("stream").stream,
+  "stream/promises": () => part("stream").stream.promises,
+  "stream/web": () => ({ ...part("webStreams") }),
+  string_decoder: () => ({ StringDecoder: part("rareNode").StringDecoder }),
+  timers: () => ({ ...timers }),
+  "timers/promises": () => timers.promises,
+  url: () => defer({ ...url }, "url", ["URL", "URLSearchParams"]),
+  util() {
+    const members = { ...util, ...lacking("util", "parseArgs parseEnv getSystemErrorName aborted") };
+    return defer(members, "inspect", ["format", "formatWithOptions", "inspect", "stripVTControlCharacters"]);
+  },
+  "util/types": () => util.types,
 };
 
 /** Any other name in these fails when it is called. */
-const partial: Record<string, object> = {
-  crypto,
-  dns,
-  "dns/promises": dns.promises,
-  http: client("http:"),
-  https: client("https:"),
-  net,
-  perf_hooks: { performance: timers.performance },
-  readline,
-  tty: { isatty: () => false },
-  worker_threads: { isMainThread: true, parentPort: null, workerData: null, threadId: 0 },
-  zlib: { ...zlib, constants: {} },
+const partial: Record<string, () => object> = {
+  crypto: () => ({ ...crypto }),
+  dns: () => ({ ...part("rareNode").dns }),
+  "dns/promises": () => part("rareNode").dns.promises,
+  http: () => part("http").client("http:"),
+  https: () => part("http").client("https:"),
+  net: () => ({ ...part("rareNode").net }),
+  perf_hooks: () => ({ performance: timers.performance }),
+  readline: () => ({ ...part("rareNode").readline }),
+  tty: () => ({ isatty: () => false }),
+  worker_threads: () => ({ isMainThread: true, parentPort: null, workerData: null, threadId: 0 }),
+  zlib: () => ({ ...part("zlib").zlib, constants: {} }),
 };
 
 const ABSENT = `cluster dgram domain http2 inspector path/win32 punycode readline/promises repl
   stream/consumers tls v8 vm wasi`;
 
-for (const name of ABSENT.split(/\s+/)) partial[name] = {};
-for (const [name, members] of Object.entries(partial)) whole[name] = mostlyUnavailable(name, members);
-for (const [name, exports] of Object.entries(whole)) {
-  supplied.set(name, exports).set(`node:${name}`, exports);
+for (const name of ABSENT.split(/\s+/)) partial[name] = () => ({});
+for (const [name, members] of Object.entries(partial)) whole[name] = () => mostlyUnavailable(name, members());
+for (const [name, make] of Object.entries(whole)) {
+  supply([name, `node:${name}`], make);
   module.builtinModules.push(name);
 }
-for (const name of ["node:sea", "node:sqlite", "node:test"]) supplied.set(name, mostlyUnavailable(name));
+for (const name of ["node:sea", "node:sqlite", "node:test"]) supply([name], () => mostlyUnavailable(name));
 
 // The library behind Node's `fetch`, which packages also import directly. Its own code needs sockets.
-const dispatcher = new Agent();
-const dispatching = {
-  Agent,
-  ProxyAgent: Agent,
-  EnvHttpProxyAgent: Agent,
-  getGlobalDispatcher: () => dispatcher,
-  setGlobalDispatcher() {},
-};
-supplied.set("undici", mostlyUnavailable("undici", { ...fetching, ...dispatching }));
+supply(["undici"], () => {
+  const { Agent } = part("http");
+  const dispatcher = new Agent();
+  return mostlyUnavailable("undici", {
+    ...part("fetch"),
+    Agent,
+    ProxyAgent: Agent,
+    EnvHttpProxyAgent: Agent,
+    getGlobalDispatcher: () => dispatcher,
+    setGlobalDispatcher() {},
+  });
+});
 
 Object.assign(process, {
-  getBuiltinModule: (name: string) => (module.isBuiltin(name) ? supplied.get(name) : undefined),
+  getBuiltinModule: (name: string) => (module.isBuiltin(name) ? supplied.get(name)?.() : undefined),
 });
-install({ ...fetching, ...webStreams, Blob, console, crypto: crypto.webcrypto });
+install({ console, crypto: crypto.webcrypto });
 Math.random = crypto.random;

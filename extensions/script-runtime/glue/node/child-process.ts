@@ -11,13 +11,13 @@ import {
   type Maybe,
   type Pairs,
 } from "../host.ts";
+import { part } from "../parts.ts";
 import { type Binary, concat } from "../web/text.ts";
 import { bufferOf, decoded, toBuffer } from "./buffer.ts";
 import { writeSync } from "./fs.ts";
 import { absolute, codeOf } from "./fs-core.ts";
 import { constants } from "./os.ts";
 import { assignedVariables, children, ended, nextTick } from "./process.ts";
-import { stream } from "./stream.ts";
 import { promisify } from "./util.ts";
 
 interface Options {
@@ -93,6 +93,7 @@ export class ChildProcess extends EventEmitter {
     this.#targets = [0, 1, 2].map(
       (fd) => (Array.isArray(options.stdio) ? options.stdio[fd] : options.stdio) ?? "pipe",
     );
+    const { stream } = part("stream");
     const output = (fd: number) => (this.#targets[fd] === "pipe" ? new stream.PassThrough() : null);
     this.stdin = this.#targets[0] === "pipe" ? this.#input() : null;
     this.stdout = output(1);
@@ -124,6 +125,7 @@ export class ChildProcess extends EventEmitter {
   unref(): void {}
 
   #input() {
+    const { stream } = part("stream");
     return new stream.Writable({
       write: (chunk, _, done) => {
         if (this.#handle === undefined) return done();
@@ -187,7 +189,7 @@ export class ChildProcess extends EventEmitter {
     for (const pipe of pipes) pipe.end();
     for (const pipe of pipes)
       if (pipe.readableFlowing === null && pipe.listenerCount("readable") === 0) pipe.resume();
-    await Promise.allSettled(pipes.map((pipe) => stream.promises.finished(pipe)));
+    await Promise.allSettled(pipes.map((pipe) => part("stream").stream.promises.finished(pipe)));
     this.stdin?.destroy();
     this.emit("close", code, this.signalCode);
   }

@@ -19,7 +19,7 @@ export function optionsOf<T extends object>(options: Options<T>): Partial<T> & {
 }
 
 export function absolute(path: PathLike): string {
-  if (path instanceof URL) return fileURLToPath(path);
+  if (typeof path !== "string" && path instanceof URL) return fileURLToPath(path);
   if (typeof path === "string" || path instanceof Uint8Array) return resolve(path.toString());
   throw Object.assign(new TypeError(`A path must be a string, not ${typeof path}`), {
     code: "ERR_INVALID_ARG_TYPE",

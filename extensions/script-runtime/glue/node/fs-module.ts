@@ -1,6 +1,7 @@
 /** `fs` and `fs/promises` as scripts get them: promises, callbacks, streams and watching. */
 
 import { EventEmitter } from "events";
+import { part } from "../parts.ts";
 import { lacking } from "../unavailable.ts";
 import { clearInterval, setInterval } from "../web/timers.ts";
 import { Buffer } from "./buffer.ts";
@@ -8,7 +9,6 @@ import * as sync from "./fs.ts";
 import { absolute, constants, Dirent, type Options, optionsOf, type PathLike, Stats } from "./fs-core.ts";
 import { basename, join } from "./path.ts";
 import { nextTick } from "./process.ts";
-import { stream } from "./stream.ts";
 import { callbackify, promisify } from "./util.ts";
 
 type Operation = (...parameters: unknown[]) => unknown;
@@ -37,7 +37,7 @@ function createReadStream(path: PathLike, options?: Options<{ fd?: number; start
       if (fd === undefined) sync.closeSync(file);
     }
   }
-  const readable = stream.Readable.from(chunks(), {
+  const readable = part("stream").stream.Readable.from(chunks(), {
     objectMode: false,
     encoding: (encoding ?? undefined) as BufferEncoding,
   });
@@ -50,6 +50,7 @@ function createWriteStream(
 ) {
   const { flags = "w", mode, fd } = optionsOf(options);
   let file = fd;
+  const { stream } = part("stream");
   const writable = new stream.Writable({
     construct: callbackify(() => {
       file ??= sync.openSync(path, flags, mode);

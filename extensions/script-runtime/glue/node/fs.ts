@@ -84,7 +84,7 @@ export function readdirSync(
       new Dirent(kind, name, folder),
       ...(recursive && kind === "Folder" ? list(join(folder, name)) : []),
     ]);
-  const root = path instanceof URL ? absolute(path) : String(path);
+  const root = typeof path !== "string" && path instanceof URL ? absolute(path) : String(path);
   if (withFileTypes) return list(root);
   return list(root).map(({ name, parentPath }) =>
     parentPath === root ? name : relative(root, join(parentPath, name)),

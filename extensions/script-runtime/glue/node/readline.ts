@@ -1,7 +1,7 @@
 /** `readline`, for reading a stream by lines. There is no terminal to ask questions on. */
 
 import { EventEmitter } from "events";
-import { ReadableStream } from "../web/streams.ts";
+import { part } from "../parts.ts";
 import { TextDecoder } from "../web/text.ts";
 
 export class Interface extends EventEmitter {
@@ -43,6 +43,7 @@ export class Interface extends EventEmitter {
   }
 
   [Symbol.asyncIterator](): AsyncIterator<string> {
+    const { ReadableStream } = part("webStreams");
     return new ReadableStream<string>({
       start: (lines) => {
         this.on("line", (line) => lines.enqueue(line));

@@ -1,12 +1,9 @@
-/** `util`. */
+/** `util`, but for what `inspect.ts` has. */
 
-import { stripVTControlCharacters } from "node-inspect-extracted";
 import { nextTick } from "./process.ts";
 
 export { dequal as isDeepStrictEqual } from "dequal";
-export { format, formatWithOptions, inspect } from "node-inspect-extracted";
 export { TextDecoder, TextEncoder } from "../web/text.ts";
-export { stripVTControlCharacters };
 
 type AnyFunction = (...parameters: never[]) => unknown;
 

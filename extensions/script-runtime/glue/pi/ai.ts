@@ -9,9 +9,9 @@ import type {
   Usage,
 } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
-import { Convert, Errors } from "typebox/value";
 import { helper, host, type Maybe } from "../host.ts";
 import { uuidOf } from "../node/crypto.ts";
+import { part } from "../parts.ts";
 import { lacking } from "../unavailable.ts";
 import {
   type AnyModel,
@@ -109,6 +109,7 @@ function uuidv7(): string {
 }
 
 function validateToolArguments({ name, parameters }: Tool, call: ToolCall): unknown {
+  const { Convert, Errors } = part("validation").value;
   const converted = Convert(parameters, structuredClone(call.arguments));
   const problems = Errors(parameters, converted).map(
     ({ instancePath, message }) => `${instancePath} ${message}`,

@@ -2,13 +2,13 @@
 
 import { facts, helper, host } from "../host.ts";
 import { resolve } from "../node/path.ts";
+import { defer } from "../parts.ts";
 import { lacking, mostlyUnavailable, unavailable } from "../unavailable.ts";
 import * as agentSession from "./agent-session.ts";
 import { builtInTools } from "./built-in-tools.ts";
 import { createEventBus } from "./bus.ts";
 import * as childSetup from "./child-setup.ts";
 import * as components from "./components.ts";
-import { CustomEditor } from "./editor.ts";
 import { keyHint, keyText, rawKeyHint } from "./keys.ts";
 import { modelRegistry, readStoredCredential } from "./models.ts";
 import { createLocalBashOperations } from "./operations.ts";
@@ -93,7 +93,6 @@ export const codingAgent = {
   ...builtInTools,
   ...components,
   ...{
-    CustomEditor,
     Theme,
     keyHint,
     keyText,
@@ -150,3 +149,5 @@ export const codingAgent = {
       .filter((line) => line.trim())
       .map((line) => JSON.parse(line)),
 };
+
+defer(codingAgent, "editor", ["CustomEditor"]);

@@ -1,20 +1,18 @@
 /** The script's autocomplete providers, for the host's editor and for its own. */
 
-import {
-  type AutocompleteProvider,
-  type AutocompleteSuggestions,
-  CombinedAutocompleteProvider,
-} from "@earendil-works/pi-tui";
+import type { AutocompleteProvider, AutocompleteSuggestions } from "@earendil-works/pi-tui";
 import { facts, host, type Maybe } from "../host.ts";
+import { piTui } from "../tui/module.ts";
 import { subscribe } from "./subscriptions.ts";
 
-const commands = () => new CombinedAutocompleteProvider(JSON.parse(host.registry.allCommands()), facts.cwd);
+const commands = () =>
+  new piTui.CombinedAutocompleteProvider(JSON.parse(host.registry.allCommands()), facts.cwd);
 
 /** Having no answer is what leaves the suggestions to the editor. */
 const silent: AutocompleteProvider = {
   getSuggestions: async () => null,
   applyCompletion: (...parameters) =>
-    new CombinedAutocompleteProvider([], facts.cwd).applyCompletion(...parameters),
+    new piTui.CombinedAutocompleteProvider([], facts.cwd).applyCompletion(...parameters),
   shouldTriggerFileCompletion: () => false,
 };
 

@@ -1,6 +1,8 @@
 /** The components and drawing helpers that `pi-coding-agent` exports. */
 
-import { CancellableLoader, type Component, Container, Loader, Text, type TUI } from "@earendil-works/pi-tui";
+import type { Component, Loader, TUI } from "@earendil-works/pi-tui";
+import { Container, Text } from "../tui/basics.ts";
+import { piTui } from "../tui/module.ts";
 import { keyHint } from "./keys.ts";
 import { theme as currentTheme, type Theme } from "./theme.ts";
 
@@ -22,25 +24,25 @@ export class BorderedLoader extends Container {
   constructor(tui: TUI, theme: Theme, message: string, { cancellable = true } = {}) {
     super();
     const colour = (token: string) => (text: string) => theme.fg(token, text);
-    const loader = new (cancellable ? CancellableLoader : Loader)(
+    const loader = new (cancellable ? piTui.CancellableLoader : piTui.Loader)(
       tui,
       colour("accent"),
       colour("muted"),
       message,
     );
     this.#loader = loader;
-    this.signal = loader instanceof CancellableLoader ? loader.signal : new AbortController().signal;
+    this.signal = loader instanceof piTui.CancellableLoader ? loader.signal : new AbortController().signal;
     const hint = cancellable ? [new Text(keyHint("tui.select.cancel", "cancel"), 1, 1)] : [];
     const rule = new DynamicBorder(colour("border"));
     for (const child of [rule, loader, ...hint, rule]) this.addChild(child);
   }
 
   set onAbort(listener: (() => void) | undefined) {
-    if (this.#loader instanceof CancellableLoader) this.#loader.onAbort = listener;
+    if (this.#loader instanceof piTui.CancellableLoader) this.#loader.onAbort = listener;
   }
 
   handleInput(data: string): void {
-    if (this.#loader instanceof CancellableLoader) this.#loader.handleInput(data);
+    if (this.#loader instanceof piTui.CancellableLoader) this.#loader.handleInput(data);
   }
 
   dispose(): void {

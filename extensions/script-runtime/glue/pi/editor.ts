@@ -1,16 +1,16 @@
 /** A script's own prompt editor, in place of the host's. */
 
-import {
-  Editor,
-  type EditorComponent,
-  type EditorOptions,
-  type EditorTheme,
-  type Keybinding,
-  type KeybindingsManager,
-  parseKey,
-  type TUI,
+import type {
+  EditorComponent,
+  EditorOptions,
+  EditorTheme,
+  Keybinding,
+  KeybindingsManager,
+  TUI,
 } from "@earendil-works/pi-tui";
 import { host, type Maybe } from "../host.ts";
+import { parseKey } from "../tui/basics.ts";
+import { Editor } from "../tui/widgets.ts";
 import { editorCompletion } from "./completion.ts";
 import { keybindings } from "./keys.ts";
 import { tui, View } from "./screen.ts";

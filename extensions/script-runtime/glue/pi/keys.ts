@@ -1,13 +1,8 @@
 /** The user's keybindings, in `pi-tui`'s manager. */
 
-import {
-  type Keybinding,
-  KeybindingsManager,
-  type KeyId,
-  setKeybindings,
-  TUI_KEYBINDINGS,
-} from "@earendil-works/pi-tui";
+import type { Keybinding, KeyId } from "@earendil-works/pi-tui";
 import { host, type Maybe } from "../host.ts";
+import { KeybindingsManager, setKeybindings, TUI_KEYBINDINGS } from "../tui/basics.ts";
 import { theme } from "./theme.ts";
 
 let manager: Maybe<KeybindingsManager>;

@@ -3,9 +3,8 @@
 import type { Api, AssistantMessage, Context, Model, SimpleStreamOptions } from "@earendil-works/pi-ai";
 import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../errors.ts";
-import { abortable, host, type Maybe, parseOptional, toJson } from "../host.ts";
+import { abortable, host, KEY_PLACEHOLDER, type Maybe, parseOptional, toJson } from "../host.ts";
 import { lacking } from "../unavailable.ts";
-import { KEY_PLACEHOLDER } from "../web/fetch.ts";
 import { providers, registerProvider, unregisterProvider } from "./providers.ts";
 import { AssistantMessageEventStream, ReplyBuilder } from "./replies.ts";
 import { normalizeContext } from "./transcript.ts";

@@ -1,12 +1,6 @@
 /** Draws `pi-tui` components and pushes their lines to the host, which owns the terminal. */
 
-import {
-  type Component,
-  isFocusable,
-  type OverlayHandle,
-  type OverlayOptions,
-  type TUI,
-} from "@earendil-works/pi-tui";
+import type { Component, OverlayHandle, OverlayOptions, TUI } from "@earendil-works/pi-tui";
 import { guarded, report } from "../errors.ts";
 import {
   type Handle,
@@ -19,6 +13,7 @@ import {
   toJson,
   type ViewEvent,
 } from "../host.ts";
+import { isFocusable } from "../tui/basics.ts";
 import { mostlyUnavailable, unavailableError } from "../unavailable.ts";
 import { setTimeout } from "../web/timers.ts";
 import { keybindings } from "./keys.ts";

@@ -1,16 +1,14 @@
 /** The theme, over the host's escape codes, and the themes that `pi-tui`'s components take. */
 
-import {
-  type Color,
-  type EditorTheme,
-  indexedColor,
-  type MarkdownTheme,
-  rgbColor,
-  type SelectListTheme,
-  type SettingsListTheme,
-  styleText,
+import type {
+  Color,
+  EditorTheme,
+  MarkdownTheme,
+  SelectListTheme,
+  SettingsListTheme,
 } from "@earendil-works/pi-tui";
 import { host, type Maybe, parseOptional } from "../host.ts";
+import { indexedColor, rgbColor, styleText } from "../tui/basics.ts";
 import { subscribe } from "./subscriptions.ts";
 
 type Palette = { name?: string; fg: Record<string, string>; bg: Record<string, string> };

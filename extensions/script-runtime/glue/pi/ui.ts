@@ -7,10 +7,11 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../errors.ts";
 import { abortable, type Dialog, facts, host, type Maybe, type Pending, toJson } from "../host.ts";
+import { part } from "../parts.ts";
 import { clearInterval, setInterval } from "../web/timers.ts";
 import type { Call } from "./calls.ts";
 import { addAutocompleteProvider } from "./completion.ts";
-import { type EditorFactory, getEditorComponent, setEditorComponent } from "./editor.ts";
+import type { EditorFactory } from "./editor.ts";
 import { keybindings } from "./keys.ts";
 import {
   addInputListener,
@@ -152,9 +153,9 @@ const shared: Omit<ExtensionUIContext, "select" | "confirm" | "input" | "editor"
   pasteToEditor: (text) => host.ui.paste(text),
   setEditorText: (text) => host.ui.setEditorText(text),
   getEditorText: () => (isTerminal() ? host.ui.editorText() : ""),
-  getEditorComponent,
+  getEditorComponent: () => (isTerminal() ? part("editor").getEditorComponent() : undefined),
   setEditorComponent: (factory) =>
-    isTerminal() ? setEditorComponent(factory as Maybe<EditorFactory>) : undefined,
+    isTerminal() ? part("editor").setEditorComponent(factory as Maybe<EditorFactory>) : undefined,
   getAllThemes: () => JSON.parse(host.ui.themes()),
   getTheme: (name) => themeNamed(name) as Maybe<PiTheme>,
   setTheme(choice) {

@@ -1,7 +1,11 @@
 /** `console`, which writes to the extension's log. */
 
 import { host } from "../host.ts";
-import { format } from "../node/util.ts";
+import { part } from "../parts.ts";
+
+function format(...values: unknown[]): string {
+  return values.length === 1 && typeof values[0] === "string" ? values[0] : part("inspect").format(...values);
+}
 
 function writer(level: Parameters<typeof host.environment.log>[0]) {
   return (...values: unknown[]) => host.environment.log(level, host.modules.locate(format(...values)));

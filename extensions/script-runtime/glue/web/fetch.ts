@@ -2,7 +2,7 @@
 
 import { Headers } from "headers-polyfill";
 import { withCode } from "../errors.ts";
-import { abortable, type Handle, type HostError, host, type Pairs } from "../host.ts";
+import { abortable, type Handle, type HostError, host, KEY_PLACEHOLDER, type Pairs } from "../host.ts";
 import { Blob, FormData, multipart } from "./blob.ts";
 import { ReadableStream } from "./streams.ts";
 import { type Binary, bytesOf, concat, TextDecoder } from "./text.ts";
@@ -20,9 +20,6 @@ interface RequestOptions {
   redirect?: string;
   signal?: AbortSignal | null;
 }
-
-/** What a script gets in place of a provider's key. Sent in a header, it has the host attach the real one. */
-export const KEY_PLACEHOLDER = "pi-sandbox-credential:";
 
 const REASONS: Record<number, string> = {
   200: "OK",
