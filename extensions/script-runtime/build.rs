@@ -16,7 +16,7 @@ const SHIMS: [(&str, &str); 14] = [
     ("os", "node/os.ts"),
     ("path", "node/path.ts"),
     ("process", "node/process.ts"),
-    ("node:child_process", "node/child-process.ts"),
+    ("node:child_process", "tui/no-programs.ts"),
     ("node:crypto", "node/crypto.ts"),
     ("node:fs", "node/fs.ts"),
     ("node:module", "node/module.ts"),
@@ -25,6 +25,9 @@ const SHIMS: [(&str, &str); 14] = [
     ("node:perf_hooks", "web/timers.ts"),
     ("node:url", "node/url.ts"),
 ];
+
+/// Bundled by itself first, which leaves the snapshot a copy of just the code that it needs.
+const COMMON_TYPES: &str = "glue/pi/common-types.ts";
 
 fn main() -> ExitCode {
     for input in MANIFESTS.iter().chain(&["glue", "tsconfig.json"]) {
@@ -63,18 +66,23 @@ fn bundle(out: &Path) -> Result<(), String> {
     }
     copy_folder(Path::new("glue"), &copy).map_err(failed)?;
     fs::copy("tsconfig.json", out.join("tsconfig.json")).map_err(failed)?;
-    run(Command::new("node")
-        .current_dir(out)
-        .arg("node_modules/esbuild/bin/esbuild")
+    run(esbuild(out).args([COMMON_TYPES, &format!("--outfile={COMMON_TYPES}"), "--allow-overwrite"]))?;
+    run(esbuild(out)
         .arg("main=glue/main.ts")
         .args(write_entry_points(out).map_err(failed)?)
-        .args(["--bundle", "--splitting", "--format=esm", "--platform=browser", "--log-level=warning"])
-        .args(["--minify", "--legal-comments=none"])
+        .args(["--splitting", "--minify", "--legal-comments=none"])
         .arg("--define:import.meta.url=\"file:///pi/runtime.js\"")
         .arg("--define:process.env=__host.quietVariables")
         .args(SHIMS.map(|(name, file)| format!("--alias:{name}=./glue/{file}")))
         .arg(format!("--outdir={}", bundled.display())))?;
     write_table(&bundled, &out.join("glue.rs")).map_err(failed)
+}
+
+fn esbuild(out: &Path) -> Command {
+    let mut node = Command::new("node");
+    node.current_dir(out).arg("node_modules/esbuild/bin/esbuild");
+    node.args(["--bundle", "--format=esm", "--platform=browser", "--log-level=warning"]);
+    node
 }
 
 fn copy_folder(source: &Path, target: &Path) -> io::Result<()> {

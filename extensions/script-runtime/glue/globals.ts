@@ -1,10 +1,9 @@
 /** Installs the globals that libraries look for while they load. Nothing here may need them to load. */
 
-import { Buffer } from "./node/buffer.ts";
 import { process } from "./node/process.ts";
 import { defer, named } from "./parts.ts";
-import * as events from "./web/abort.ts";
 import { installLocaleMethods, intl } from "./web/intl.ts";
+import { random } from "./web/random.ts";
 import { TextDecoder, TextEncoder } from "./web/text.ts";
 import * as timers from "./web/timers.ts";
 
@@ -20,11 +19,15 @@ export function install(globals: object): void {
   }
 }
 
-install({ ...events, ...timerGlobals, Buffer, process, TextDecoder, TextEncoder });
+install({ ...timerGlobals, process, TextDecoder, TextEncoder });
 // `Atomics` is only named, by the library behind `util.inspect`.
 install({ global: globalThis, Intl: intl, Atomics: {} });
 installLocaleMethods();
+Math.random = random;
 
+defer(globalThis, "abort", ["AbortController", "AbortSignal", "CustomEvent", "Event", "EventTarget"]);
+defer(globalThis, "buffer", ["Buffer"]);
+defer(globalThis, "crypto", ["crypto"]);
 defer(globalThis, "url", ["URL", "URLSearchParams"]);
 defer(globalThis, "clone", ["structuredClone"]);
 defer(globalThis, "fetch", ["fetch", "Headers", "Request", "Response", "Blob", "File", "FormData"]);

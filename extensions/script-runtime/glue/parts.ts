@@ -9,18 +9,24 @@ import { host } from "./host.ts";
 
 /** `build.rs` reads this list. What the snapshot holds must reach these files through `part` alone. */
 interface Parts {
+  abort: typeof import("./web/abort.ts");
+  allTypes: typeof import("./pi/all-types.ts");
+  buffer: typeof import("./node/buffer.ts");
+  childProcess: typeof import("./node/child-process.ts");
   clone: typeof import("./web/clone.ts");
+  codingAgent: typeof import("./pi/coding-agent.ts");
+  crypto: typeof import("./node/crypto.ts");
   editor: typeof import("./pi/editor.ts");
   fetch: typeof import("./web/fetching.ts");
   fs: typeof import("./node/fs-module.ts");
   http: typeof import("./node/http.ts");
   inspect: typeof import("./node/inspect.ts");
+  operations: typeof import("./pi/operations.ts");
   rareNode: typeof import("./node/rare.ts");
   stream: typeof import("./node/stream.ts");
   tuiMarkdown: typeof import("./tui/markdown.ts");
   tuiTerminal: typeof import("./tui/terminal.ts");
   tuiWidgets: typeof import("./tui/widgets.ts");
-  codingAgent: typeof import("./pi/coding-agent.ts");
   url: typeof import("./web/url.ts");
   validation: typeof import("./pi/validation.ts");
   webStreams: typeof import("./web/streams.ts");
@@ -66,6 +72,7 @@ export function defer<Target extends object, Name extends keyof Parts, Key exten
 /** Bundling renames classes, and libraries recognise some by name. */
 export function named(exports: object): object {
   for (const [name, value] of Object.entries(exports))
-    if (typeof value === "function" && /^[A-Z]/.test(name)) Object.defineProperty(value, "name", { value: name });
+    if (typeof value === "function" && /^[A-Z]/.test(name))
+      Object.defineProperty(value, "name", { value: name });
   return exports;
 }

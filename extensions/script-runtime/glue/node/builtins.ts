@@ -7,9 +7,6 @@ import { defer, part } from "../parts.ts";
 import { lacking, mostlyUnavailable } from "../unavailable.ts";
 import { console } from "../web/console.ts";
 import * as timers from "../web/timers.ts";
-import { Buffer } from "./buffer.ts";
-import * as childProcess from "./child-process.ts";
-import * as crypto from "./crypto.ts";
 import * as module from "./module.ts";
 import * as os from "./os.ts";
 import * as path from "./path.ts";
@@ -31,10 +28,11 @@ const whole: Record<string, () => unknown> = {
   "assert/strict": () => part("rareNode").assert,
   async_hooks: () => part("rareNode").asyncHooks,
   buffer() {
+    const { Buffer } = part("buffer");
     const constants = { MAX_LENGTH, MAX_STRING_LENGTH: MAX_LENGTH };
     return defer({ Buffer, atob, btoa, kMaxLength: MAX_LENGTH, constants }, "fetch", ["Blob", "File"]);
   },
-  child_process: () => ({ ...childProcess, ...lacking("child_process", "fork") }),
+  child_process: () => ({ ...part("childProcess"), ...lacking("child_process", "fork") }),
   console: () => console,
   constants: () => ({ ...part("fs").fs.constants, ...os.constants.signals }),
   diagnostics_channel: () => part("rareNode").diagnosticsChannel,
@@ -66,7 +64,7 @@ const whole: Record<string, () => unknown> = {
 
 /** Any other name in these fails when it is called. */
 const partial: Record<string, () => object> = {
-  crypto: () => ({ ...crypto }),
+  crypto: () => ({ ...part("crypto") }),
   dns: () => ({ ...part("rareNode").dns }),
   "dns/promises": () => part("rareNode").dns.promises,
   http: () => part("http").client("http:"),
@@ -107,5 +105,4 @@ supply(["undici"], () => {
 Object.assign(process, {
   getBuiltinModule: (name: string) => (module.isBuiltin(name) ? supplied.get(name)?.() : undefined),
 });
-install({ console, crypto: crypto.webcrypto });
-Math.random = crypto.random;
+install({ console });

@@ -2,6 +2,7 @@
 
 import { host } from "../host.ts";
 import { mostlyUnavailable, unavailableError } from "../unavailable.ts";
+import { random } from "../web/random.ts";
 import { type Binary, bytesOf, concat } from "../web/text.ts";
 import { bufferOf, decoded, toBuffer } from "./buffer.ts";
 import { nextTick } from "./process.ts";
@@ -63,16 +64,6 @@ export function uuidOf(bytes: Uint8Array, version: number): string {
 
 export const randomUUID = (): string => uuidOf(host.crypto.randomBytes(16), 4);
 
-const pool = new Uint32Array(256);
-let unused = 0;
-
-/** Takes the place of `Math.random`, whose seed the snapshot would give to every instance. */
-export function random(): number {
-  if (unused === 0) unused = getRandomValues(pool).length;
-  unused -= 2;
-  return ((pool[unused] >>> 11) * 2 ** 32 + pool[unused + 1]) / 2 ** 53;
-}
-
 export function randomInt(first: number, second?: number): number {
   const [least, bound] = second === undefined ? [0, first] : [first, second];
   return least + Math.floor(random() * (bound - least));
@@ -94,3 +85,6 @@ export const subtle = mostlyUnavailable("crypto.subtle", {
 });
 
 export const webcrypto = { getRandomValues, randomUUID, subtle };
+
+/** The global. */
+export { webcrypto as crypto };

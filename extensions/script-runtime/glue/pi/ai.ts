@@ -8,9 +8,7 @@ import type {
   ToolCall,
   Usage,
 } from "@earendil-works/pi-ai";
-import { Type } from "typebox";
 import { helper, host, type Maybe } from "../host.ts";
-import { uuidOf } from "../node/crypto.ts";
 import { part } from "../parts.ts";
 import { lacking } from "../unavailable.ts";
 import {
@@ -25,6 +23,7 @@ import {
 } from "./models.ts";
 import * as replies from "./replies.ts";
 import * as transcript from "./transcript.ts";
+import { Type } from "./typebox.ts";
 
 const THINKING_LEVELS: ModelThinkingLevel[] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
@@ -105,7 +104,7 @@ function clampThinkingLevel(model: AnyModel, level: ModelThinkingLevel): ModelTh
 function uuidv7(): string {
   const bytes = host.crypto.randomBytes(16);
   bytes.set(Uint8Array.fromHex(Date.now().toString(16).padStart(12, "0")));
-  return uuidOf(bytes, 7);
+  return part("crypto").uuidOf(bytes, 7);
 }
 
 function validateToolArguments({ name, parameters }: Tool, call: ToolCall): unknown {

@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI, MarkdownTransformContext } from "@earendil-works/pi-coding-agent";
 import { facts, type HostError, host, optionalJson, parseOptional, toJson } from "../host.ts";
-import { execFile } from "../node/child-process.ts";
+import { part } from "../parts.ts";
 import { unavailableError } from "../unavailable.ts";
 import { events } from "./bus.ts";
 import { sending } from "./context.ts";
@@ -28,6 +28,7 @@ const exec: ExtensionAPI["exec"] = (command, parameters = [], options = {}) =>
       const truncated = error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
       resolve({ stdout, stderr, code: child.exitCode ?? 1, killed: child.killed, truncated });
     };
+    const { execFile } = part("childProcess");
     const child = execFile(command, parameters, { maxBuffer: MAX_EXEC_OUTPUT, ...options }, done);
     child.stdin?.end();
   });

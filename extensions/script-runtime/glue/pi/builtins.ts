@@ -1,11 +1,11 @@
 /** The modules that pi supplies to extensions, under their present and former names. */
 
-import * as typebox from "typebox";
 import { supply } from "../modules.ts";
 import { part } from "../parts.ts";
 import { piTui } from "../tui/module.ts";
 import { mostlyUnavailable } from "../unavailable.ts";
 import { ai } from "./ai.ts";
+import { typebox } from "./typebox.ts";
 
 const scoped = (...names: string[]) =>
   names.flatMap((name) => [`@earendil-works/${name}`, `@mariozechner/${name}`]);
@@ -17,8 +17,7 @@ supply(scoped("pi-ai", "pi-ai/compat", "pi-ai/models", "pi-ai/providers/all"), (
 supply(scoped("pi-ai/oauth"), () => mostlyUnavailable("pi-ai/oauth"));
 
 const asModule = (exports: object) => ({ ...exports, __esModule: true });
-const types = asModule(typebox);
 
-supply(["typebox", "@sinclair/typebox"], () => types);
+supply(["typebox", "@sinclair/typebox"], () => typebox);
 for (const name of ["compile", "value"] as const)
   supply([`typebox/${name}`, `@sinclair/typebox/${name}`], () => asModule(part("validation")[name]));

@@ -12,10 +12,10 @@ import {
   toJson,
   type Verdict,
 } from "../host.ts";
+import { part } from "../parts.ts";
 import { receive } from "./bus.ts";
 import { type Call, fromOutput, toOutput } from "./calls.ts";
 import { createContext } from "./context.ts";
-import { runBash } from "./operations.ts";
 import { ReplyBuilder } from "./replies.ts";
 import { handlersOf, type Loose } from "./subscriptions.ts";
 
@@ -128,7 +128,9 @@ function reviveFileSets(fileOps: Loose): void {
 }
 
 async function userBash(operations: BashOperations, { command, cwd }: Loose, call: Call) {
-  const { output, exitCode } = await runBash(operations, command, cwd, { signal: call.signal });
+  const { output, exitCode } = await part("operations").runBash(operations, command, cwd, {
+    signal: call.signal,
+  });
   const { content, truncated } = helper<{ content: string; truncated: boolean }>("truncateTail", output);
   return { output: content, exitCode, cancelled: call.signal.aborted, truncated };
 }

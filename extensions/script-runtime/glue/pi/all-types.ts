@@ -1,0 +1,3 @@
+/** The whole of `typebox`'s main module. */
+
+export * as typebox from "typebox";
