@@ -101,6 +101,9 @@ interface Host {
   registry: {
     register(offer: Offer): void;
     withdraw(offer: Offer): void;
+    setVirtualModel(provider: string, id: string, definition: Maybe<Json>): void;
+    setMcpServer(name: string, config: Maybe<Json>): void;
+    mcpServers(): Json;
     allTools(): Json;
     activeTools(): string[];
     setActiveTools(names: string[]): void;
@@ -129,6 +132,7 @@ interface Host {
     contextUsage(): Maybe<Json>;
     entries(selection: "All" | { Branch: Maybe<string> } | { Entry: string }): Json;
     messages(): Json;
+    preview(entries: Json): Json;
     systemPrompt(): Json;
     appendEntry(customType: string, data: Maybe<Json>): void;
     appendUsage(usage: Json): void;
@@ -150,6 +154,7 @@ interface Host {
   };
   models: {
     catalogue(filter: "All" | "Available" | "Scoped"): Json;
+    ofType(type: string, filter: "All" | "Available"): Json;
     find(provider: string, id: string): Maybe<Json>;
     current(): Maybe<Json>;
     select(provider: string, id: string): Pending<void>;
@@ -159,6 +164,7 @@ interface Host {
   };
   agents: {
     generate(call: Maybe<number>, request: Json): Handle;
+    runModel(call: Maybe<number>, request: Json): Pending<Json>;
     callTool(call: Maybe<number>, name: string, parameters: Json): Pending<ToolOutput>;
     callBuiltIn(call: Maybe<number>, name: string, parameters: Json, cwd: string): Pending<ToolOutput>;
     spawn(call: Maybe<number>, options: Json): Pending<Handle>;
@@ -234,6 +240,9 @@ interface Host {
     next(view: Handle): Pending<ViewEvent>;
     draw(view: Handle, lines: Lines): void;
     setHidden(view: Handle, hidden: boolean): void;
+    setFocused(view: Handle, focused: boolean): void;
+    bounds(view: Handle): Maybe<Json>;
+    nextMouse(view: Handle): Pending<Maybe<Json>>;
     setText(view: Handle, text: string): void;
     submit(view: Handle, text: string): void;
     pass(view: Handle, key: Key): void;

@@ -10,9 +10,11 @@ import { learnEnvironment } from "./node/process.ts";
 import { pi } from "./pi/api.ts";
 import { Call } from "./pi/calls.ts";
 import * as hooks from "./pi/hooks.ts";
+import { directCallError, prepareLoadout } from "./pi/loadout.ts";
 import * as providers from "./pi/providers.ts";
 import { render } from "./pi/rows.ts";
 import * as tools from "./pi/tools.ts";
+import { route } from "./pi/virtual-models.ts";
 import { announceJobsDone } from "./web/timers.ts";
 
 async function start(data: Maybe<Json>): Promise<void> {
@@ -40,6 +42,10 @@ const EXPORTS: Record<string, (call: Call, ...parameters: never[]) => unknown> =
   hook: hooks.hook,
   tool_call: hooks.toolCall,
   tool_result: hooks.toolResult,
+  bash_operations: hooks.bashOperations,
+  prepare_loadout: prepareLoadout,
+  direct_call_error: directCallError,
+  route,
   render,
   generate: providers.generate,
   list_models: providers.listModels,

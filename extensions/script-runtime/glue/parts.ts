@@ -10,9 +10,12 @@ import { host } from "./host.ts";
 /** `build.rs` reads this list. What the snapshot holds must reach these files through `part` alone. */
 interface Parts {
   abort: typeof import("./web/abort.ts");
+  agentCore: typeof import("./pi/agent-core.ts");
+  agentSession: typeof import("./pi/agent-session.ts");
   allTypes: typeof import("./pi/all-types.ts");
   buffer: typeof import("./node/buffer.ts");
   childProcess: typeof import("./node/child-process.ts");
+  childSetup: typeof import("./pi/child-setup.ts");
   clone: typeof import("./web/clone.ts");
   codingAgent: typeof import("./pi/coding-agent.ts");
   crypto: typeof import("./node/crypto.ts");

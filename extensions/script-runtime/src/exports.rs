@@ -2,7 +2,7 @@
 
 use crate::bindings::exports::pi::extension::guards::{Invocation, Verdict};
 use crate::bindings::exports::pi::extension::{
-    commands, events, guards, lifecycle, providers, request_hooks, run_hooks, session_hooks, snapshot, tools,
+    commands, events, guards, lifecycle, model_hooks, tool_hooks, providers, request_hooks, run_hooks, session_hooks, snapshot, tools,
     ui_hooks,
 };
 use crate::bindings::pi::extension::manifest::{Description, Renderer};
@@ -90,6 +90,19 @@ impl run_hooks::Guest for Script {
 
 impl request_hooks::Guest for Script {
     hooks!(before_provider_request, before_provider_headers);
+}
+
+impl model_hooks::Guest for Script {
+    forward! { route(call: Call, event: String) -> Option<String>; }
+    hooks!(cache_warming_decision);
+}
+
+impl tool_hooks::Guest for Script {
+    forward! {
+        prepare_loadout(call: Call, event: String) -> Option<String>;
+        direct_call_error(call: Call, event: String) -> Option<String>;
+        bash_operations(call: Call, event: String) -> Option<String>;
+    }
 }
 
 impl session_hooks::Guest for Script {

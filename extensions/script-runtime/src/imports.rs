@@ -26,6 +26,13 @@ fn basics(host: &mut Natives) {
 
     host.now("registry.register", |(offer,)| registry::register(&offer));
     host.now("registry.withdraw", |(offer,)| registry::withdraw(&offer));
+    host.now("registry.setVirtualModel", |(provider, id, definition): (String, String, Option<String>)| {
+        registry::set_virtual_model(&provider, &id, definition.as_deref())
+    });
+    host.now("registry.setMcpServer", |(name, config): (String, Option<String>)| {
+        registry::set_mcp_server(&name, config.as_deref())
+    });
+    host.now("registry.mcpServers", |()| registry::mcp_servers());
     host.now("registry.allTools", |()| registry::all_tools());
     host.now("registry.activeTools", |()| registry::active_tools());
     host.now("registry.setActiveTools", |(names,): (Vec<_>,)| registry::set_active_tools(&names));
@@ -57,6 +64,7 @@ fn conversation(host: &mut Natives) {
     host.now("session.contextUsage", |()| session::context_usage());
     host.now("session.entries", |(selection,)| session::entries(&selection));
     host.now("session.messages", |()| session::messages());
+    host.now("session.preview", |(entries,): (String,)| session::preview(&entries));
     host.now("session.systemPrompt", |()| session::system_prompt());
     host.now("session.appendEntry", |(kind, data): (String, Option<String>)| {
         session::append_entry(&kind, data.as_deref())
@@ -89,6 +97,7 @@ fn model_work(host: &mut Natives) {
     type Agent = Kept<agents::Agent>;
 
     host.now("models.catalogue", |(filter,)| models::catalogue(filter));
+    host.now("models.ofType", |(kind, filter): (String, _)| models::of_type(&kind, filter));
     host.now("models.find", |(provider, id): (String, String)| models::find(&provider, &id));
     host.now("models.current", |()| models::current());
     host.later("models.select", |(provider, id)| models::select(provider, id));
@@ -98,6 +107,7 @@ fn model_work(host: &mut Natives) {
 
     host.now("agents.generate", |(call, request): (_, String)| agents::generate(call, &request).map(keep));
     host.later("reply.next", async |(reply,): (Reply,)| reply.0.next().await);
+    host.later("agents.runModel", |(call, request)| agents::run_model(call, request));
     host.later("agents.callTool", |(call, name, arguments)| agents::call_tool(call, name, arguments));
     host.later("agents.callBuiltIn", |(call, name, arguments, cwd)| {
         agents::call_built_in(call, name, arguments, cwd)
@@ -194,6 +204,9 @@ fn screen(host: &mut Natives) {
     host.later("view.next", async |(view,): (View,)| view.0.next().await);
     host.now("view.draw", |(view, lines): (View, Vec<_>)| view.0.draw(&lines));
     host.now("view.setHidden", |(view, hidden): (View, _)| view.0.set_hidden(hidden));
+    host.now("view.setFocused", |(view, focused): (View, _)| view.0.set_focused(focused));
+    host.now("view.bounds", |(view,): (View,)| view.0.bounds());
+    host.later("view.nextMouse", async |(view,): (View,)| view.0.next_mouse().await);
     host.now("view.setText", |(view, text): (View, String)| view.0.set_text(&text));
     host.now("view.submit", |(view, text): (View, String)| view.0.submit(&text));
     host.now("view.pass", |(view, key): (View, _)| view.0.pass(&key));

@@ -3,14 +3,13 @@
 //! Any entry may be missing, damaged or unwritable: that only costs time.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use crate::{Error, compile};
+use crate::{Error, compile, platform};
 
 /// Entries this old are removed when something new is compiled.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -31,9 +30,7 @@ impl Cache {
     /// Cached code runs with its script's permissions, so a folder that anyone else could write is not used.
     pub(crate) fn open(folder: PathBuf) -> Option<Self> {
         pi_files::create_private_dir(&folder).ok()?;
-        let found = folder.metadata().ok()?;
-        let is_private = found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0;
-        is_private.then_some(Self(folder))
+        platform::is_private(&folder.metadata().ok()?).then_some(Self(folder))
     }
 
     /// What [`compile::script`] gives.

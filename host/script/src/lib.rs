@@ -10,6 +10,7 @@ mod error;
 mod locate;
 mod modules;
 mod package;
+mod platform;
 mod scope;
 
 pub use error::Error;

@@ -1,5 +1,7 @@
 //! pi's TypeScript extensions, run unmodified in the sandbox.
 
+mod agent_core;
+mod api;
 mod examples;
 mod faults;
 mod models;
@@ -47,6 +49,24 @@ fn allowing(pi: Pi, permissions: &[&str]) -> Pi {
 /// This `pi`, with no arguments yet.
 fn ours(world: &World) -> Pi {
     world.pi(["--offline"])
+}
+
+/// Asserts that `converse` sees the same in pi and here, with this script and these replies, and returns it.
+#[track_caller]
+fn same_in_both(source: &str, world: impl Fn() -> World, converse: impl Fn(&World, Pi) -> Value) -> Value {
+    let [in_pi, here] = in_each(source, world, converse);
+    assert_eq!(here, in_pi);
+    here
+}
+
+/// What `converse` sees in pi, and what it sees here.
+fn in_each<T>(source: &str, world: impl Fn() -> World, converse: impl Fn(&World, Pi) -> T) -> [T; 2] {
+    let programs: [fn(&World) -> Pi; 2] =
+        [|world| world.reference_pi(["--offline"]), |world| ours(world).arg("--grant")];
+    programs.map(|program| {
+        let world = world();
+        converse(&world, program(&world).extension(world.write("~/probe/a.ts", source)))
+    })
 }
 
 /// Starts in a terminal, and waits until it takes input.

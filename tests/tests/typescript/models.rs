@@ -92,15 +92,18 @@ fn a_child_agent_has_its_own_prompt_tools_and_guards() {
 fn built_in_tools_run_on_a_scripts_own_operations() {
     let world = probing_world();
     let imports =
-        "import { createBashTool, createEditTool, createReadTool } from '@earendil-works/pi-coding-agent';";
+        "import { createBashTool, createEditTool, createFindTool, createLsTool, createReadTool } from '@earendil-works/pi-coding-agent';";
     let body = "let remote = 'one\\ntwo';
         const operations = {
             access: async () => {}, readFile: async () => Buffer.from(remote), writeFile: async (_, text) => { remote = text; },
+            exists: () => true, readdir: () => ['b', 'a'], stat: (path) => ({ isDirectory: () => path === '/far/b' }),
+            glob: (pattern, cwd) => [`${cwd}/b/${pattern}`],
             exec: async (command, cwd, { onData }) => (onData(Buffer.from(`${command} in ${cwd}`)), { exitCode: 0 }),
         };
         const run = async (create, given) => (await create('/far', { operations }).execute('id', given)).content[0].text;
         await run(createEditTool, { path: 'a', edits: [{ oldText: 'two', newText: 'three' }] });
-        return [await run(createReadTool, { path: 'a', offset: 2 }), await run(createBashTool, { command: 'ls' })];";
+        return [await run(createReadTool, { path: 'a', offset: 2 }), await run(createBashTool, { command: 'ls' }),
+            await run(createLsTool, {}), await run(createFindTool, { pattern: 'c.txt' })];";
     let script = world.write("~/probe/a.ts", probe_source(imports, body));
-    assert_eq!(probed(ours(&world).extension(script)), json!(["three", "ls in /far"]));
+    assert_eq!(probed(ours(&world).extension(script)), json!(["three", "ls in /far", "a\nb/", "b/c.txt"]));
 }

@@ -109,3 +109,19 @@ fn importing_cannot_read_outside_the_package() {
     let script = world.write("~/package/a.ts", probe_source("", body));
     assert_eq!(probed(ours(&world).extension(script)), json!([true, true]));
 }
+
+#[test]
+fn what_is_loaded_at_first_use_is_all_there_and_can_be_replaced() {
+    let imports = "import { builtinModules } from 'node:module'; import { Type } from 'typebox'; import { Check } from 'typebox/value';";
+    let body = "globalThis.fetch = () => 'mine';
+        const names = Object.getOwnPropertyNames(globalThis).reverse();
+        const missing = names.filter((name) => globalThis[name] === undefined);
+        const ofPi = ['tui', 'coding-agent', 'ai', 'agent-core'].map((name) => `@earendil-works/pi-${name}`);
+        for (const name of [...builtinModules, ...ofPi, 'undici', 'typebox', 'typebox/compile'])
+            for (const [key, value] of Object.entries(require(name))) if (value === undefined) missing.push(`${name}.${key}`);
+        const schema = Type.Partial(Type.Object({ a: Type.String(), b: Type.Optional(Type.Number()) }));
+        return [missing, fetch(), new Response('').body.constructor.name, URL === require('url').URL, Check(schema, {}), Check(schema, { a: 1 })];";
+    let world = probing_world();
+    let script = world.write("~/probe/a.ts", probe_source(imports, body));
+    assert_eq!(probed(ours(&world).extension(script)), json!([["undefined"], "mine", "ReadableStream", true, true, false]));
+}

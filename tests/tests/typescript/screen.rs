@@ -4,13 +4,7 @@ use crate::*;
 
 /// Plays the same keys to both programs, each with this script.
 fn in_both(source: &str, play: impl Fn(&World, &Terminal)) {
-    let programs: [fn(&World) -> Pi; 2] =
-        [|world| world.reference_pi(["--offline"]), |world| ours(world).arg("--grant")];
-    for program in programs {
-        let world = World::scripted([Reply::text("Done.")]);
-        let pi = program(&world).extension(world.write("~/probe/a.ts", source));
-        play(&world, &started(&world, pi));
-    }
+    in_each(source, || World::scripted([Reply::text("Done.")]), |world, pi| play(world, &started(world, pi)));
 }
 
 /// The row and column at which `text` appears.
@@ -86,6 +80,52 @@ fn an_overlay_takes_the_focus_and_gives_it_back() {
             terminal.wait_for(&format!("{taker} got {key}"));
             terminal.wait_for("Side box");
         }
+    });
+}
+
+#[test]
+fn an_overlay_knows_its_bounds_and_shows_only_where_it_fits() {
+    let source = "export default (pi) => pi.registerCommand('float', { async handler(_, ctx) {
+        let handle;
+        const handleInput = () => {
+            const { row, col, width, height } = handle.getBounds();
+            ctx.ui.notify(`At ${[row, col, width, height]}`);
+        };
+        const overlayOptions = { row: 2, col: 50, width: 20, visible: (columns) => columns >= 90 };
+        void ctx.ui.custom(() => ({ render: () => ['Wide box', 'Below'], invalidate() {}, handleInput }),
+            { overlay: true, overlayOptions, onHandle: (given) => { handle = given; } });
+    } });";
+    in_both(source, |_, terminal| {
+        terminal.submit("/float");
+        terminal.wait_for("Wide box");
+        terminal.send("b");
+        terminal.wait_for(",50,20,2");
+        terminal.resize(80, 50);
+        terminal.wait_until_gone("Wide box");
+        terminal.resize(100, 50);
+        terminal.wait_for("Wide box");
+    });
+}
+
+#[test]
+fn a_click_reaches_the_component_under_it() {
+    let source = "import { Container, MouseRegion, Text } from '@earendil-works/pi-tui';
+    export default (pi) => pi.registerCommand('float', { async handler(_, ctx) {
+        const box = new Container();
+        for (const name of ['First button', 'Second button']) {
+            box.addChild(new MouseRegion(new Text(name, 0, 0), ({ type, x, y }) => {
+                if (type === 'click') ctx.ui.notify(`Clicked ${name} at ${x},${y}`);
+                return { handled: true };
+            }));
+        }
+        void ctx.ui.custom(() => box, { overlay: true, overlayOptions: { row: 2, col: 60, width: 20 } });
+    } });";
+    in_each(source, World::new, |world, pi| {
+        let terminal = started(world, pi.args(["--tui-mode", "fullscreen"]));
+        terminal.submit("/float");
+        let (row, column) = place(&terminal, "Second button");
+        terminal.send(format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 4, row + 1));
+        terminal.wait_for("Clicked Second button at 3,0");
     });
 }
 

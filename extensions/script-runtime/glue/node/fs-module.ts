@@ -66,21 +66,22 @@ function createWriteStream(
 }
 
 /** The state of a file, or of each entry of a folder. */
-function survey(path: string): Map<string, string> {
+function survey(path: string, recursive: boolean): Map<string, string> {
   const stamp = (file: string) => {
     const stats = sync.statSync(file, { throwIfNoEntry: false });
     return stats ? `${stats.mtimeMs} ${stats.size}` : "";
   };
   const isFolder = sync.statSync(path, { throwIfNoEntry: false })?.isDirectory();
-  const files = isFolder ? (sync.readdirSync(path) as string[]).map((name) => join(path, name)) : [path];
-  return new Map(files.map((file) => [basename(file), stamp(file)]));
+  if (!isFolder) return new Map([[basename(path), stamp(path)]]);
+  const names = sync.readdirSync(path, { recursive }) as string[];
+  return new Map(names.map((name) => [name, stamp(join(path, name))]));
 }
 
 /** The host has no notifications, so watching polls. */
-function poll(path: string, onChange: (kind: string, name: string) => void) {
-  let before = survey(path);
+function poll(path: string, onChange: (kind: string, name: string) => void, recursive = false) {
+  let before = survey(path, recursive);
   return setInterval(() => {
-    const [earlier, now] = [before, survey(path)];
+    const [earlier, now] = [before, survey(path, recursive)];
     before = now;
     for (const name of new Set([...earlier.keys(), ...now.keys()])) {
       if (earlier.get(name) !== now.get(name))
@@ -92,11 +93,12 @@ function poll(path: string, onChange: (kind: string, name: string) => void) {
 function watch(path: PathLike, ...rest: unknown[]) {
   sync.statSync(path);
   const watcher = new EventEmitter();
-  const timer = poll(absolute(path), (kind, name) => watcher.emit("change", kind, name));
+  const { signal, recursive } = (rest[0] ?? {}) as { signal?: AbortSignal; recursive?: boolean };
+  const timer = poll(absolute(path), (kind, name) => watcher.emit("change", kind, name), recursive);
   const close = () => clearInterval(timer);
   const listener = rest.at(-1);
   if (typeof listener === "function") watcher.on("change", listener as Operation);
-  (rest[0] as { signal?: AbortSignal } | undefined)?.signal?.addEventListener("abort", close);
+  signal?.addEventListener("abort", close);
   return Object.assign(watcher, { close, ref: () => watcher, unref: () => watcher });
 }
 

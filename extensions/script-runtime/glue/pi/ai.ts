@@ -107,7 +107,7 @@ function uuidv7(): string {
   return part("crypto").uuidOf(bytes, 7);
 }
 
-function validateToolArguments({ name, parameters }: Tool, call: ToolCall): unknown {
+export function validateToolArguments({ name, parameters }: Tool, call: ToolCall): unknown {
   const { Convert, Errors } = part("validation").value;
   const converted = Convert(parameters, structuredClone(call.arguments));
   const problems = Errors(parameters, converted).map(

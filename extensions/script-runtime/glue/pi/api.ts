@@ -3,14 +3,15 @@
 import type { ExtensionAPI, MarkdownTransformContext } from "@earendil-works/pi-coding-agent";
 import { facts, type HostError, host, optionalJson, parseOptional, toJson } from "../host.ts";
 import { part } from "../parts.ts";
-import { unavailableError } from "../unavailable.ts";
 import { events } from "./bus.ts";
 import { sending } from "./context.ts";
+import { allTools, getPendingNamespaces, registerPendingNamespace } from "./loadout.ts";
 import { registerProvider, unregisterProvider } from "./providers.ts";
 import { registerEntryRenderer, registerMessageRenderer, registerToolRenderer } from "./rows.ts";
 import { state } from "./session.ts";
 import { type Handler, handlersOf, subscribe } from "./subscriptions.ts";
 import { registerCommand, registerShortcut, registerTool } from "./tools.ts";
+import { registerVirtualModel, unregisterVirtualModel } from "./virtual-models.ts";
 
 const MAX_EXEC_OUTPUT = 64 * 1024 * 1024;
 
@@ -32,11 +33,6 @@ const exec: ExtensionAPI["exec"] = (command, parameters = [], options = {}) =>
     const child = execFile(command, parameters, { maxBuffer: MAX_EXEC_OUTPUT, ...options }, done);
     child.stdin?.end();
   });
-
-/** For what an extension registers beside its other work: it still loads, and the user learns what is missing. */
-function ignored(name: string): () => void {
-  return () => host.ui.notify(unavailableError(name).message, "Warning");
-}
 
 export const pi: ExtensionAPI = {
   ...sending,
@@ -75,7 +71,7 @@ export const pi: ExtensionAPI = {
   getSessionName: () => state().sessionName ?? undefined,
   setLabel: (entryId, label) => host.session.setLabel(entryId, label),
   getActiveTools: () => host.registry.activeTools(),
-  getAllTools: () => JSON.parse(host.registry.allTools()),
+  getAllTools: allTools,
   setActiveTools: (names) => host.registry.setActiveTools([...names]),
   getCommands: () => JSON.parse(host.registry.allCommands()),
   getSettings: () => JSON.parse(host.environment.settings()),
@@ -90,12 +86,11 @@ export const pi: ExtensionAPI = {
   },
   getThinkingLevel: () => host.models.thinkingLevel() as ReturnType<ExtensionAPI["getThinkingLevel"]>,
   setThinkingLevel: (level) => host.models.setThinkingLevel(level),
-  registerVirtualModel: ignored("pi.registerVirtualModel"),
-  registerMcpServer: ignored("pi.registerMcpServer"),
-  // The rest only undo or list those two, or serve pi's codemode.
-  unregisterVirtualModel() {},
-  unregisterMcpServer() {},
-  getMcpServers: () => [],
-  registerPendingNamespace() {},
-  getPendingNamespaces: () => [],
+  registerVirtualModel: registerVirtualModel as ExtensionAPI["registerVirtualModel"],
+  unregisterVirtualModel,
+  registerMcpServer: (name, config) => host.registry.setMcpServer(name, toJson(config)),
+  unregisterMcpServer: (name) => host.registry.setMcpServer(name, undefined),
+  getMcpServers: () => JSON.parse(host.registry.mcpServers()),
+  registerPendingNamespace,
+  getPendingNamespaces,
 };

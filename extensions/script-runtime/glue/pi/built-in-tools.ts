@@ -3,9 +3,8 @@
 import type { BashToolOptions, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { abortable, helper, host, toJson } from "../host.ts";
 import { process } from "../node/process.ts";
-import { unavailableError } from "../unavailable.ts";
+import { part } from "../parts.ts";
 import { fromOutput } from "./calls.ts";
-import { ON_OPERATIONS } from "./operations.ts";
 import type { Loose } from "./subscriptions.ts";
 import { running } from "./tools.ts";
 import { contentText } from "./transcript.ts";
@@ -40,11 +39,9 @@ function builtInTool(name: string, folder: string, options: Options = {}): ToolD
     async execute(toolCallId, given, signal) {
       const [parameters, cwd] =
         name === "bash" ? adjustBash(given as Loose, folder, options) : [given as Loose, folder];
-      if (options.operations) {
-        const run = ON_OPERATIONS[name];
-        if (!run) throw unavailableError(`The ${name} tool on custom operations`);
-        return run(options.operations as never, parameters, cwd, signal);
-      }
+      // As in pi, `grep` searches this machine whatever its operations.
+      const run = options.operations && part("operations").ON_OPERATIONS[name];
+      if (run) return run(options.operations as never, parameters, cwd, signal);
       const call = running.get(toolCallId);
       // The host cancels the work along with its call, and then still has a result to give.
       const ownSignal = signal === call?.signal ? undefined : signal;

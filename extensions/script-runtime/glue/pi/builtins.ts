@@ -12,7 +12,7 @@ const scoped = (...names: string[]) =>
 
 supply(scoped("pi-tui"), () => piTui);
 supply(scoped("pi-coding-agent"), () => part("codingAgent").codingAgent);
-supply(scoped("pi-agent-core"), () => mostlyUnavailable("pi-agent-core"));
+supply(scoped("pi-agent-core"), () => mostlyUnavailable("pi-agent-core", { ...part("agentCore") }));
 supply(scoped("pi-ai", "pi-ai/compat", "pi-ai/models", "pi-ai/providers/all"), () => ai);
 supply(scoped("pi-ai/oauth"), () => mostlyUnavailable("pi-ai/oauth"));
 

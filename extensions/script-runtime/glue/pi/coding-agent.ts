@@ -4,14 +4,11 @@ import { facts, helper, host } from "../host.ts";
 import { resolve } from "../node/path.ts";
 import { defer } from "../parts.ts";
 import { lacking, mostlyUnavailable, unavailable } from "../unavailable.ts";
-import * as agentSession from "./agent-session.ts";
 import { builtInTools } from "./built-in-tools.ts";
 import { createEventBus } from "./bus.ts";
-import * as childSetup from "./child-setup.ts";
 import * as components from "./components.ts";
 import { keyHint, keyText, rawKeyHint } from "./keys.ts";
 import { modelRegistry, readStoredCredential } from "./models.ts";
-import { createLocalBashOperations } from "./operations.ts";
 import { buildContextEntries, buildSessionProjection } from "./session.ts";
 import type { Loose } from "./subscriptions.ts";
 import { getMarkdownTheme, getSelectListTheme, getSettingsListTheme, highlightCode, Theme } from "./theme.ts";
@@ -88,8 +85,6 @@ const packagePath = (name: string) => () => resolve(facts.agent_folder, "pi-codi
 export const codingAgent = {
   ...lacking("pi-coding-agent", LACKING),
   ...Object.fromEntries([...helpers, ...resultTests]),
-  ...agentSession,
-  ...childSetup,
   ...builtInTools,
   ...components,
   ...{
@@ -98,7 +93,6 @@ export const codingAgent = {
     keyText,
     rawKeyHint,
     createEventBus,
-    createLocalBashOperations,
     readStoredCredential,
   },
   ...{ getMarkdownTheme, getSelectListTheme, getSettingsListTheme, highlightCode, withFileMutationQueue },
@@ -150,4 +144,7 @@ export const codingAgent = {
       .map((line) => JSON.parse(line)),
 };
 
+defer(codingAgent, "agentSession", ["AgentSession", "createAgentSession"]);
+defer(codingAgent, "childSetup", ["DefaultResourceLoader", "SessionManager", "resolveCliModel"]);
+defer(codingAgent, "operations", ["createLocalBashOperations"]);
 defer(codingAgent, "editor", ["CustomEditor"]);

@@ -10,8 +10,10 @@ import { report } from "../errors.ts";
 import { abortable, facts, host, optionalJson, parseOptional, toJson } from "../host.ts";
 import { mostlyUnavailable } from "../unavailable.ts";
 import { type Call, fromOutput } from "./calls.ts";
+import { callableTools } from "./loadout.ts";
 import { modelRegistry } from "./models.ts";
 import { sessionManager, state } from "./session.ts";
+import { subscribe } from "./subscriptions.ts";
 import { createUi } from "./ui.ts";
 
 const systemPrompt = () => JSON.parse(host.session.systemPrompt());
@@ -70,10 +72,7 @@ export function createToolContext(call: Call, toolCallId: string): ExtensionTool
   let nestedCalls = 0;
   return extend<Omit<ExtensionToolContext, keyof ExtensionContext>>(call, {
     get tools() {
-      const active = host.registry.activeTools();
-      return JSON.parse(host.registry.allTools()).filter(({ name }: { name: string }) =>
-        active.includes(name),
-      );
+      return callableTools() as never[];
     },
     async executeTool(name, parameters, options) {
       const toolCall = {
@@ -82,9 +81,14 @@ export function createToolContext(call: Call, toolCallId: string): ExtensionTool
         name,
         arguments: parameters as never,
       };
-      const result = fromOutput(
-        await abortable(() => host.agents.callTool(call.id, name, toJson(parameters)), options?.signal),
-      );
+      const { signal, onUpdate } = options ?? {};
+      const stopFollowing =
+        onUpdate &&
+        subscribe("tool_execution_update", (event) => {
+          if (event.toolCallId === toolCall.id) onUpdate(event.partialResult);
+        });
+      const output = abortable(() => host.agents.callTool(call.id, name, toJson(parameters)), signal);
+      const result = fromOutput(await output.finally(stopFollowing));
       return { toolCall, result, isError: result.isError };
     },
   });

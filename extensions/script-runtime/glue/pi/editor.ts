@@ -13,8 +13,9 @@ import { parseKey } from "../tui/basics.ts";
 import { Editor } from "../tui/widgets.ts";
 import { editorCompletion } from "./completion.ts";
 import { keybindings } from "./keys.ts";
-import { tui, View } from "./screen.ts";
 import { getEditorTheme } from "./theme.ts";
+import { tui } from "./tui.ts";
+import { View } from "./views.ts";
 
 export type EditorFactory = (
   tui: TUI,

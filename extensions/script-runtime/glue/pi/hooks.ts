@@ -3,7 +3,7 @@
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import { report } from "../errors.ts";
 import {
-  helper,
+  host,
   type Invocation,
   type Json,
   type Maybe,
@@ -12,7 +12,7 @@ import {
   toJson,
   type Verdict,
 } from "../host.ts";
-import { part } from "../parts.ts";
+import { TextDecoder } from "../web/text.ts";
 import { receive } from "./bus.ts";
 import { type Call, fromOutput, toOutput } from "./calls.ts";
 import { createContext } from "./context.ts";
@@ -68,6 +68,7 @@ const RULES: Record<string, Rule> = {
     },
   },
   before_provider_headers: { mutable: ["headers"] },
+  cache_warming_decision: { mutable: ["action"] },
   project_trust: {
     fold: (result, event, answer) => result.trusted !== "undecided" && firstAnswer(result, event, answer),
   },
@@ -99,6 +100,7 @@ export async function hook(call: Call, name: string, json: Json): Promise<Maybe<
   const { mutable = [], fold } = RULES[name];
   const event: Loose = withSignal({ ...JSON.parse(json), type: name }, call);
   if (name === "session_before_compact") reviveFileSets(event.preparation?.fileOps ?? {});
+  if (RULES[name] === boundary) addPreview(event);
   const before = mutable.map((key) => toJson(event[key]));
   const ctx = createContext(call);
   if (name === "before_agent_start") ctx.getSystemPrompt = () => event.systemPrompt;
@@ -117,8 +119,10 @@ export async function hook(call: Call, name: string, json: Json): Promise<Maybe<
   mutable.forEach((key, index) => {
     if (toJson(event[key]) !== before[index]) answer[key] = event[key];
   });
-  if (name === "user_bash" && answer.operations)
-    return toJson({ result: await userBash(answer.operations, event, call) });
+  if (name === "user_bash" && answer.operations) {
+    offeredOperations.set(++lastOperations, answer.operations);
+    return toJson({ operations: lastOperations });
+  }
   return Object.keys(answer).length > 0 ? toJson(answer) : undefined;
 }
 
@@ -127,12 +131,28 @@ function reviveFileSets(fileOps: Loose): void {
   for (const [kind, files] of Object.entries(fileOps)) fileOps[kind] = new Set(files);
 }
 
-async function userBash(operations: BashOperations, { command, cwd }: Loose, call: Call) {
-  const { output, exitCode } = await part("operations").runBash(operations, command, cwd, {
-    signal: call.signal,
-  });
-  const { content, truncated } = helper<{ content: string; truncated: boolean }>("truncateTail", output);
-  return { output: content, exitCode, cancelled: call.signal.aborted, truncated };
+/** The operations that `user_bash` answered with, until the host has them run. */
+const offeredOperations = new Map<number, BashOperations>();
+let lastOperations = 0;
+
+export async function bashOperations(call: Call, json: Json): Promise<Json> {
+  const { command, cwd, operations: key } = JSON.parse(json);
+  const operations = offeredOperations.get(key);
+  if (!operations) throw new Error("The extension was restarted before it could run the command");
+  offeredOperations.delete(key);
+  const decoder = new TextDecoder();
+  const send = (text: string) => text && call.id !== undefined && host.calls.emit(call.id, toJson(text));
+  const onData = (piece: Uint8Array | string) =>
+    send(typeof piece === "string" ? piece : decoder.decode(piece, { stream: true }));
+  const { exitCode } = await operations.exec(command, cwd, { signal: call.signal, onData });
+  send(decoder.decode());
+  return toJson({ exitCode });
+}
+
+/** Made when it is read, since it copies the whole context. */
+function addPreview(event: Loose): void {
+  const get = () => JSON.parse(host.session.preview(toJson(event.entries ?? [])));
+  Object.defineProperty(event, "context", { get });
 }
 
 function toolEvent(type: string, { id, name, arguments: input, parent_id }: Invocation): Loose {
@@ -189,6 +209,7 @@ export async function notify(call: Call, name: string, payload: Json): Promise<v
   if (name.startsWith("bus:")) return receive(name, payload);
   const event: Loose = { ...JSON.parse(payload), type: name };
   if (name === "session_start") refreshFacts();
+  if (name === "mcp_servers_change") event.servers = JSON.parse(host.registry.mcpServers());
   // The host sends the delta alone, and pi's scripts expect the message so far with it.
   if (name === "message_start") reply = new ReplyBuilder(JSON.parse(payload).message);
   if (name === "message_update") {

@@ -4,10 +4,10 @@ import type { Api, AssistantMessage, Context, Model, SimpleStreamOptions } from 
 import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../errors.ts";
 import { abortable, host, KEY_PLACEHOLDER, type Maybe, parseOptional, toJson } from "../host.ts";
-import { lacking } from "../unavailable.ts";
 import { providers, registerProvider, unregisterProvider } from "./providers.ts";
 import { AssistantMessageEventStream, ReplyBuilder } from "./replies.ts";
 import { normalizeContext } from "./transcript.ts";
+import { registerVirtualModel, unregisterVirtualModel } from "./virtual-models.ts";
 
 export type AnyModel = Model<Api>;
 export type Streamer = (
@@ -73,14 +73,40 @@ export function readStoredCredential(provider: string): Maybe<{ type: string }> 
   return login && { ...login, [login.type === "oauth" ? "access" : "key"]: KEY_PLACEHOLDER + provider };
 }
 
+function modelsOfType(type: string, filter: "All" | "Available", provider?: string): AnyModel[] {
+  const models: AnyModel[] = JSON.parse(
+    type === "chat" ? host.models.catalogue(filter) : host.models.ofType(type, filter),
+  );
+  return models.filter((model) => !provider || model.provider === provider);
+}
+
+const findOfType = (type: string, provider: string, id: string) =>
+  modelsOfType(type, "All", provider).find((model) => model.id === id);
+
+/** Asks a model that doesn't chat. */
+function runner(type: string) {
+  return async (
+    { provider, id }: AnyModel,
+    context: unknown,
+    { signal, ...options }: SimpleStreamOptions = {},
+  ) => {
+    const request = toJson({ type, model: { provider, id }, context, options });
+    return JSON.parse(await abortable(() => host.agents.runModel(undefined, request), signal));
+  };
+}
+
 export const modelRegistry = {
-  ...lacking("modelRegistry", "classify generateImages registerVirtualModel"),
   getAll: allModels,
   getAvailable: available,
   find: findModel,
-  findOfType: (type: string, provider: string, id: string) =>
-    type === "chat" ? findModel(provider, id) : undefined,
-  getModelsOfType: (type: string) => (type === "chat" ? allModels() : []),
+  findOfType,
+  getModelOfType: findOfType,
+  getModelsOfType: (type: string, provider?: string) => modelsOfType(type, "All", provider),
+  getAvailableOfType: async (type: string, provider?: string) => modelsOfType(type, "Available", provider),
+  classify: runner("classifier"),
+  generateImages: runner("image"),
+  registerVirtualModel,
+  unregisterVirtualModel,
   hasConfiguredAuth: ({ provider }: AnyModel) => isConfigured(provider),
   getProviderAuthStatus: (provider: string) => ({ configured: isConfigured(provider) }),
   isUsingOAuth: ({ provider }: AnyModel) => readStoredCredential(provider)?.type === "oauth",

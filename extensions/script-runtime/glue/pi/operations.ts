@@ -3,6 +3,8 @@
 import type {
   BashOperations,
   EditOperations,
+  FindOperations,
+  LsOperations,
   ReadOperations,
   TruncationResult,
   WriteOperations,
@@ -10,7 +12,7 @@ import type {
 import { facts, helper } from "../host.ts";
 import { decoded } from "../node/buffer.ts";
 import { spawn } from "../node/child-process.ts";
-import { dirname, resolve } from "../node/path.ts";
+import { dirname, isAbsolute, relative, resolve } from "../node/path.ts";
 import { concat } from "../web/text.ts";
 import type { ToolResult } from "./calls.ts";
 import type { Loose } from "./subscriptions.ts";
@@ -24,7 +26,16 @@ const text = (content: string, details?: unknown): ToolResult => ({
 const locate = (path: string, cwd: string) =>
   resolve(cwd, path.replace(/^@/, "").replace(/^~(?=\/|$)/, facts.home));
 
-export async function runBash(
+/** A listing of at most `limit` lines, which says when it is cut short. */
+function listing(lines: string[], limit: number, whenEmpty: string): ToolResult {
+  const { content, truncated } = helper<TruncationResult>("truncateHead", lines.slice(0, limit).join("\n"));
+  const isCut = truncated || lines.length > limit;
+  return text(
+    isCut ? `${content}\n\n[More follows: raise the limit, or narrow the search]` : content || whenEmpty,
+  );
+}
+
+async function runBash(
   operations: BashOperations,
   command: string,
   cwd: string,
@@ -85,6 +96,27 @@ export const ON_OPERATIONS: Record<string, Run | undefined> = {
     return text(
       next <= lines.length ? `${content}\n\n[More follows: continue with offset=${next}]` : content,
     );
+  },
+
+  async ls(operations: LsOperations, { path = ".", limit = 500 }, cwd) {
+    const folder = locate(path, cwd);
+    if (!(await operations.exists(folder))) throw new Error(`There is no folder ${folder}`);
+    const names = [...(await operations.readdir(folder))].sort((a, b) => a.localeCompare(b));
+    const marked = names.slice(0, limit + 1).map(async (name) => {
+      // A broken link has no status.
+      const status = await Promise.try(() => operations.stat(resolve(folder, name))).catch(() => undefined);
+      return status?.isDirectory() ? `${name}/` : name;
+    });
+    return listing(await Promise.all(marked), limit, "(empty folder)");
+  },
+
+  async find(operations: FindOperations, { pattern, path = ".", limit = 1000 }, cwd) {
+    const folder = locate(path, cwd);
+    if (!(await operations.exists(folder))) throw new Error(`There is no folder ${folder}`);
+    const ignore = ["**/node_modules/**", "**/.git/**"];
+    const found = await operations.glob(pattern, folder, { ignore, limit: limit + 1 });
+    const lines = found.map((file) => (isAbsolute(file) ? relative(folder, file) : file));
+    return listing(lines, limit, "No file matches");
   },
 
   async write(operations: WriteOperations, { path, content }, cwd) {

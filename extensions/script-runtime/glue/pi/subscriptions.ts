@@ -11,17 +11,19 @@ const words = (text: string) => new Set(text.split(/\s+/));
 
 const HOOKS = words(`tool_call tool_result user_bash input before_agent_start context context_with_system
   agent_before_settle before_provider_request before_provider_headers project_trust resources_discover
-  session_before_switch session_before_fork session_before_compact session_before_tree markdown autocomplete terminal_input`);
+  session_before_switch session_before_fork session_before_compact session_before_tree markdown autocomplete
+  terminal_input cache_warming_decision`);
 
 /** Most scripts only watch these, which they can do without the permission that the hook needs. */
 const HOOKS_IF_GRANTED = words("message_end turn_end");
 
 const EVENTS_WITH_TEXT = words(`message_start message_update tool_execution_start tool_execution_update
-  tool_execution_end agent_end session_compact session_tree`);
+  tool_execution_end agent_end session_compact session_tree provider_stream_event`);
 
 const EVENTS =
   words(`session_start session_info_changed session_compact_failed session_shutdown agent_start turn_start
-  agent_settled model_select thinking_level_select after_provider_response ui_prompt_start ui_prompt_end resize theme_change`);
+  agent_settled model_select thinking_level_select after_provider_response ui_prompt_start ui_prompt_end resize
+  theme_change mcp_servers_change`);
 
 const subscriptions = new Map<string, { offer?: Offer; handlers: Handler[] }>();
 

@@ -9,6 +9,19 @@ import { createCommandContext, createContext, createToolContext } from "./contex
 type Command = Parameters<ExtensionAPI["registerCommand"]>[1];
 type Shortcut = Parameters<ExtensionAPI["registerShortcut"]>[1];
 
+const TOOL_OPTIONS = [
+  "promptSnippet",
+  "promptGuidelines",
+  "executionMode",
+  "defaultActive",
+  "exposure",
+  "namespace",
+  "annotations",
+  "outputSchema",
+  "constrainedSampling",
+  "renderShell",
+] as const;
+
 export const tools = new Map<string, ToolDefinition>();
 const commands = new Map<string, Command>();
 const shortcuts = new Map<string, Shortcut>();
@@ -29,26 +42,7 @@ export function registerTool(tool: ToolDefinition): void {
   const { name, label, description = "", parameters, prepareArguments } = tool;
   if (typeof parameters !== "object" || !parameters)
     throw new TypeError(`The tool ${name} needs a schema in \`parameters\``);
-  const {
-    promptSnippet,
-    promptGuidelines,
-    executionMode,
-    defaultActive,
-    exposure,
-    annotations,
-    outputSchema,
-    renderShell,
-  } = tool;
-  const options = {
-    promptSnippet,
-    promptGuidelines,
-    executionMode,
-    defaultActive,
-    exposure,
-    annotations,
-    outputSchema,
-    renderShell,
-  };
+  const options = Object.fromEntries(TOOL_OPTIONS.map((key) => [key, tool[key]]));
   const preparesArguments = prepareArguments ? true : undefined;
   host.registry.register({
     Tool: {
@@ -60,6 +54,8 @@ export function registerTool(tool: ToolDefinition): void {
     },
   });
   tools.set(name, tool);
+  if (tool.prepareLoadout) host.registry.register({ Hook: "prepare_loadout" });
+  if (tool.directCallError) host.registry.register({ Hook: "direct_call_error" });
   if (tool.renderCall) host.registry.register({ Renderer: { kind: "ToolCall", name } });
   if (tool.renderResult) host.registry.register({ Renderer: { kind: "ToolResult", name } });
 }

@@ -70,3 +70,13 @@ export function toToolDeclaration({ name, description, parameters }: Tool): Tool
 export function declarationsEqual(left: Tool, right: Tool): boolean {
   return isDeepStrictEqual(toToolDeclaration(left), toToolDeclaration(right));
 }
+
+/** What a system message must say to turn one set of declared tools into another. */
+export function getToolStateChanges(previous: readonly Tool[], current: readonly Tool[]) {
+  const missingFrom = (tools: readonly Tool[]) => (tool: Tool) =>
+    !tools.some((other) => declarationsEqual(other, tool));
+  return {
+    toolsAdded: current.filter(missingFrom(previous)).map(toToolDeclaration),
+    toolsRemoved: previous.filter(missingFrom(current)).map(({ name }) => ({ name })),
+  };
+}

@@ -13,18 +13,11 @@ import type { Call } from "./calls.ts";
 import { addAutocompleteProvider } from "./completion.ts";
 import type { EditorFactory } from "./editor.ts";
 import { keybindings } from "./keys.ts";
-import {
-  addInputListener,
-  type Disposable,
-  overlayHandle,
-  overlayPosition,
-  requestRender,
-  Surface,
-  tui,
-  View,
-} from "./screen.ts";
+import { type Disposable, requestRender, Surface } from "./screen.ts";
 import { subscribe } from "./subscriptions.ts";
 import { theme as ownTheme, reloadTheme, themeNamed } from "./theme.ts";
+import { addInputListener, tui } from "./tui.ts";
+import { Overlay, View } from "./views.ts";
 
 /** pi's class has private members, so ours can only stand in for it. */
 export const theme = ownTheme as unknown as PiTheme;
@@ -100,12 +93,11 @@ const custom: ExtensionUIContext["custom"] = (factory, options = {}) =>
     const show = (component: Disposable) => {
       if (isDone) return component.dispose?.();
       const { overlay, overlayOptions: placing, onHandle } = options;
-      view = new View(
-        overlay ? overlayPosition(typeof placing === "function" ? placing() : placing, component) : "Panel",
-        component,
-      );
+      view = overlay
+        ? new Overlay(component, typeof placing === "function" ? placing() : placing)
+        : new View("Panel", component);
       view.onClose = () => resolve(undefined as never);
-      if (overlay) onHandle?.(overlayHandle(view));
+      if (view instanceof Overlay) onHandle?.(view.controls());
     };
     Promise.try(() => factory(tui, theme, keybindings() as never, done))
       .then(show)

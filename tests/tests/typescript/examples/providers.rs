@@ -21,3 +21,16 @@ fn gitlab_duo_offers_its_models() {
         models.map(|model| json!([model["provider"], model["id"], model["contextWindow"]])).collect()
     });
 }
+
+#[test]
+fn debug_provider_keeps_the_events_as_the_provider_sent_them() {
+    example("debug-provider.ts").shows("Done.", |world, pi| {
+        let mut rpc = pi.rpc();
+        notice(&mut rpc, "/debug-provider on", "capture enabled");
+        rpc.prompt("Go");
+        rpc.close().success();
+        let entries = world.session_entries();
+        let entry = entries.iter().find(|entry| entry["customType"] == "debug-provider-events").unwrap();
+        entry["data"]["events"].as_array().unwrap().iter().map(|event| event["choices"].clone()).collect()
+    });
+}
