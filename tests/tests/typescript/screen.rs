@@ -120,7 +120,7 @@ fn a_click_reaches_the_component_under_it() {
         }
         void ctx.ui.custom(() => box, { overlay: true, overlayOptions: { row: 2, col: 60, width: 20 } });
     } });";
-    in_each(source, World::new, |world, pi| {
+    in_each(source, || World::scripted([Reply::text("Done.")]), |world, pi| {
         let terminal = started(world, pi.args(["--tui-mode", "fullscreen"]));
         terminal.submit("/float");
         let (row, column) = place(&terminal, "Second button");

@@ -6,7 +6,7 @@ import { host, type Maybe } from "../host.ts";
 import { pi } from "./api.ts";
 import { Call } from "./calls.ts";
 import { callOf, createContext } from "./context.ts";
-import { type Handler, type Loose, subscribe } from "./subscriptions.ts";
+import { type Handler, HOOKS, type Loose, subscribe } from "./subscriptions.ts";
 import { contentText } from "./transcript.ts";
 
 /** What the extensions may do to their agent, once it exists. */
@@ -48,6 +48,8 @@ export class ChildExtensions {
       const guard: Handler = (event, ctx) =>
         callOf(ctx)?.agent === this.child?.sessionId ? this.#guard(event, ctx) : undefined;
       this.#subscriptions.set(name, subscribe(name, guard));
+    } else if (HOOKS.has(name) && !this.#subscriptions.has(name)) {
+      host.environment.log("Warning", `The hook ${name} never fires for a child agent`);
     }
   }
 

@@ -8,6 +8,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { report } from "../errors.ts";
 import { abortable, facts, host, optionalJson, parseOptional, toJson } from "../host.ts";
+import { isDeepStrictEqual } from "../node/util.ts";
 import { mostlyUnavailable } from "../unavailable.ts";
 import { type Call, fromOutput } from "./calls.ts";
 import { callableTools } from "./loadout.ts";
@@ -85,7 +86,10 @@ export function createToolContext(call: Call, toolCallId: string): ExtensionTool
       const stopFollowing =
         onUpdate &&
         subscribe("tool_execution_update", (event) => {
-          if (event.toolCallId === toolCall.id) onUpdate(event.partialResult);
+          // The host gives the call an id of its own.
+          const isThisCall = event.parentToolCallId === toolCallId && event.toolName === name;
+          if (isThisCall && isDeepStrictEqual(event.args, JSON.parse(toJson(parameters))))
+            onUpdate(event.partialResult);
         });
       const output = abortable(() => host.agents.callTool(call.id, name, toJson(parameters)), signal);
       const result = fromOutput(await output.finally(stopFollowing));

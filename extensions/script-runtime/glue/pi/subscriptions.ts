@@ -9,7 +9,8 @@ export type Handler = (event: Loose, ctx: unknown) => unknown;
 
 const words = (text: string) => new Set(text.split(/\s+/));
 
-const HOOKS = words(`tool_call tool_result user_bash input before_agent_start context context_with_system
+export const HOOKS =
+  words(`tool_call tool_result user_bash input before_agent_start context context_with_system
   agent_before_settle before_provider_request before_provider_headers project_trust resources_discover
   session_before_switch session_before_fork session_before_compact session_before_tree markdown autocomplete
   terminal_input cache_warming_decision`);

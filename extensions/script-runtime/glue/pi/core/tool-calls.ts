@@ -51,12 +51,12 @@ export async function runToolCall(
   return { toolCall, result, isError };
 }
 
-/** The outcomes are in the order of the calls. */
-export async function runToolCalls(
+/** The outcomes come in the order of the calls. */
+export async function* runToolCalls(
   options: RunToolCallOptions,
   isSequential: boolean,
   emit: AgentEventSink,
-): Promise<AgentToolCallOutcome[]> {
+): AsyncGenerator<AgentToolCallOutcome> {
   const run = async (toolCall: AgentToolCall) => {
     const about = { toolCallId: toolCall.id, toolName: toolCall.name };
     const args = toolCall.arguments;
@@ -73,5 +73,6 @@ export async function runToolCalls(
   const mustWait = options.tools.some(
     ({ name, executionMode }) => executionMode === "sequential" && calls.some((call) => call.name === name),
   );
-  return isSequential || mustWait ? Array.fromAsync(calls, run) : Promise.all(calls.map(run));
+  if (isSequential || mustWait) for (const call of calls) yield await run(call);
+  else yield* await Promise.all(calls.map(run));
 }

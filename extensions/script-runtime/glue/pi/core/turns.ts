@@ -128,15 +128,18 @@ class Run {
   async #callTools(assistantMessage: AssistantMessage) {
     const { context, config, signal } = this;
     const options = { ...config, tools: context.tools ?? [], assistantMessage, context, signal };
-    const outcomes = await runToolCalls(options, config.toolExecution === "sequential", this.emit);
-    const toolResults = outcomes.map(
-      ({ toolCall, result: { content = [], details, usage }, isError }): ToolResultMessage => {
-        const about = { toolCallId: toolCall.id, toolName: toolCall.name };
-        return { role: "toolResult", ...about, content, details, usage, isError, timestamp: Date.now() };
-      },
-    );
-    for (const message of toolResults) await this.#add(message);
-    return { toolResults, wantsReply: outcomes.some(({ result }) => !result.terminate) };
+    const outcomes = runToolCalls(options, config.toolExecution === "sequential", this.emit);
+    const toolResults: ToolResultMessage[] = [];
+    let wantsReply = false;
+    for await (const { toolCall, result, isError } of outcomes) {
+      const { content = [], details, usage, terminate } = result;
+      const about = { role: "toolResult", toolCallId: toolCall.id, toolName: toolCall.name } as const;
+      const message = { ...about, content, details, usage, isError, timestamp: Date.now() };
+      toolResults.push(message);
+      wantsReply ||= !terminate;
+      await this.#add(message);
+    }
+    return { toolResults, wantsReply };
   }
 }
 
