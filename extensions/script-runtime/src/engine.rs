@@ -5,9 +5,7 @@ use std::cell::RefCell;
 use futures::channel::oneshot;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Opt;
-use rquickjs::{
-    CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value,
-};
+use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value};
 use serde::de::DeserializeOwned;
 
 use crate::bindings::pi::extension::types::{Error, ErrorKind};

@@ -2,8 +2,8 @@
 
 use crate::bindings::exports::pi::extension::guards::{Invocation, Verdict};
 use crate::bindings::exports::pi::extension::{
-    commands, events, guards, lifecycle, model_hooks, tool_hooks, providers, request_hooks, run_hooks, session_hooks, snapshot, tools,
-    ui_hooks,
+    commands, events, guards, lifecycle, model_hooks, providers, request_hooks, run_hooks, session_hooks,
+    snapshot, tool_hooks, tools, ui_hooks,
 };
 use crate::bindings::pi::extension::manifest::{Description, Renderer};
 use crate::bindings::pi::extension::types::{Call, Completion, Error, ToolOutput};

@@ -20,7 +20,13 @@ pub enum Form {
 }
 
 impl Resolver for Form {
-    fn resolve(&mut self, _: &Ctx<'_>, _: &str, name: &str, _: Option<ImportAttributes<'_>>) -> Result<String> {
+    fn resolve(
+        &mut self,
+        _: &Ctx<'_>,
+        _: &str,
+        name: &str,
+        _: Option<ImportAttributes<'_>>,
+    ) -> Result<String> {
         Ok(name.trim_start_matches("./").to_owned())
     }
 }

@@ -79,13 +79,18 @@ fn a_tool_fronts_for_tools_that_the_model_is_not_offered() {
                 return (await ctx.executeTool(inner.name, {}, { onUpdate: ({ content }) => updated.resolve(content[0].text) })).result;
             } });
     };";
-    let world = || World::scripted([Reply::call("inner", json!({})).and_call("front", json!({})), Reply::text("Done.")]);
+    let world = || {
+        World::scripted([Reply::call("inner", json!({})).and_call("front", json!({})), Reply::text("Done.")])
+    };
     let seen = same_in_both(source, world, |world, pi| {
         pi.args(["-p", "Go"]).run().success();
         let request = world.model().last();
         json!([request.tool_names(), request.http.text().contains("Runs deep.inner"), request.tool_results()])
     });
-    assert_eq!(seen, json!([["read", "bash", "edit", "front"], true, ["inner is codemode", "half and whole"]]));
+    assert_eq!(
+        seen,
+        json!([["read", "bash", "edit", "front"], true, ["inner is codemode", "half and whole"]])
+    );
 }
 
 #[test]

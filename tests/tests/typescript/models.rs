@@ -91,8 +91,7 @@ fn a_child_agent_has_its_own_prompt_tools_and_guards() {
 #[test]
 fn built_in_tools_run_on_a_scripts_own_operations() {
     let world = probing_world();
-    let imports =
-        "import { createBashTool, createEditTool, createFindTool, createLsTool, createReadTool } from '@earendil-works/pi-coding-agent';";
+    let imports = "import { createBashTool, createEditTool, createFindTool, createLsTool, createReadTool } from '@earendil-works/pi-coding-agent';";
     let body = "let remote = 'one\\ntwo';
         const operations = {
             access: async () => {}, readFile: async () => Buffer.from(remote), writeFile: async (_, text) => { remote = text; },

@@ -123,5 +123,8 @@ fn what_is_loaded_at_first_use_is_all_there_and_can_be_replaced() {
         return [missing, fetch(), new Response('').body.constructor.name, URL === require('url').URL, Check(schema, {}), Check(schema, { a: 1 })];";
     let world = probing_world();
     let script = world.write("~/probe/a.ts", probe_source(imports, body));
-    assert_eq!(probed(ours(&world).extension(script)), json!([["undefined"], "mine", "ReadableStream", true, true, false]));
+    assert_eq!(
+        probed(ours(&world).extension(script)),
+        json!([["undefined"], "mine", "ReadableStream", true, true, false])
+    );
 }

@@ -120,13 +120,17 @@ fn a_click_reaches_the_component_under_it() {
         }
         void ctx.ui.custom(() => box, { overlay: true, overlayOptions: { row: 2, col: 60, width: 20 } });
     } });";
-    in_each(source, || World::scripted([Reply::text("Done.")]), |world, pi| {
-        let terminal = started(world, pi.args(["--tui-mode", "fullscreen"]));
-        terminal.submit("/float");
-        let (row, column) = place(&terminal, "Second button");
-        terminal.send(format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 4, row + 1));
-        terminal.wait_for("Clicked Second button at 3,0");
-    });
+    in_each(
+        source,
+        || World::scripted([Reply::text("Done.")]),
+        |world, pi| {
+            let terminal = started(world, pi.args(["--tui-mode", "fullscreen"]));
+            terminal.submit("/float");
+            let (row, column) = place(&terminal, "Second button");
+            terminal.send(format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 4, row + 1));
+            terminal.wait_for("Clicked Second button at 3,0");
+        },
+    );
 }
 
 /// A script that completes `#` to a ticket, applies it with `apply`, and then runs `more`.
