@@ -214,7 +214,15 @@ async fn serve<A, R>(
 
 impl providers::Guest for Component {
     async fn generate(call: Call, id: String, request: String) -> Answer<()> {
-        serve(call, &id, |provider| &provider.generate, request).await
+        #[derive(serde::Deserialize)]
+        struct Typed {
+            r#type: Option<String>,
+        }
+
+        match crate::json::parse::<Typed>(&request)?.r#type {
+            Some(_) => serve(call, &id, |provider| &provider.run, request).await,
+            None => serve(call, &id, |provider| &provider.generate, request).await,
+        }
     }
 
     async fn list_models(call: Call, id: String) -> Answer<String> {

@@ -54,6 +54,7 @@ pub struct Provider {
     config: Config,
     sign_in_name: Option<String>,
     pub(crate) generate: Option<Handler<String, ()>>,
+    pub(crate) run: Option<Handler<String, ()>>,
     pub(crate) list_models: Option<Handler<(), String>>,
     pub(crate) sign_in: Option<Handler<(), String>>,
     pub(crate) refresh: Option<Handler<String, String>>,
@@ -71,6 +72,19 @@ impl Provider {
             let mut reply = ReplyWriter::new(request.model.clone().unwrap_or_default());
             let outcome = answer(request, &mut reply).await;
             reply.finish(outcome);
+            Ok(())
+        }));
+        self
+    }
+
+    /// Answers for those of its models whose `type` is `classifier` or `image`. The handler takes the model and the
+    /// context that [`model::run`](crate::model::run) was given, and returns the result.
+    pub fn run(&mut self, answer: impl AsyncFn(Model, Value) -> Result<Value> + 'static) -> &mut Self {
+        self.run = Some(handler(async move |request: String| {
+            let mut request: Value = parse(&request)?;
+            let result =
+                answer(serde_json::from_value(request["model"].take())?, request["context"].take()).await?;
+            emit(json!({"type": "done", "result": result}));
             Ok(())
         }));
         self

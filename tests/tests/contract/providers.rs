@@ -109,3 +109,16 @@ fn a_key_that_was_typed_for_one_extensions_provider_is_not_inherited_by_another(
     assert_contains!(run(&other).failure().stderr, "credential:shop");
     assert_eq!(model.requests().len(), 1);
 }
+
+#[test]
+fn a_provider_answers_for_a_classifier_of_its_own_at_its_price() {
+    let world = chatty();
+    let judge = json!({"id": "judge", "type": "classifier", "api": "own", "cost": {"input": 2}});
+    plan(&world, json!({"providers": {"court": {"apiKey": "none", "models": [judge]}}}));
+    let ask = json!(["agent.classify", "court/judge", {"state": "guilty"}]);
+    Probe::start(&world, &[]).needs(ask.clone(), "agents");
+    let mut probe = Probe::start(&world, &["agents"]);
+    let result = probe.ok(ask);
+    assert_eq!([&result["provider"], &result["answers"]["judge"]["state"]], ["court", "guilty"]);
+    assert_eq!(probe.ok(json!(["session.stats"]))["cost"].as_f64().map(f64::round), Some(2.0));
+}

@@ -73,7 +73,14 @@ function emit(call: Call, event: object): void {
 }
 
 export async function generate(call: Call, id: string, request: Json): Promise<void> {
-  const { model, context, options } = JSON.parse(request);
+  const { type, model, context, options } = JSON.parse(request);
+  if (type) {
+    const asked = [model, context, { ...options, signal: call.signal }] as const;
+    const result = await (type === "image"
+      ? part(id, "images")[model.api]?.generateImages(...asked)
+      : part(id, "classifiers")[model.api]?.classify(...asked));
+    return emit(call, { type: "done", result });
+  }
   const events = part(id, "streamSimple")(model, normalizeContext(context) as never, {
     ...options,
     signal: call.signal,

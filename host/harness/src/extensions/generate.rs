@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream::BoxStream};
 use pi_protocol::{
-    AssistantMessage, CancellationToken, Message, ModelRequest, StopReason, StreamEvent, SystemMessage,
+    AssistantMessage, CancellationToken, Message, Model, ModelRequest, StopReason, StreamEvent,
+    SystemMessage,
     client::{Error, Result},
     extension::{Generation, GenerationContext},
 };
@@ -38,15 +39,21 @@ impl Extensions {
             serde_json::from_value(request)
                 .map_err(|error| Error(format!("The request is malformed: {error}")))?;
         let (core, registry) = (self.stage.core()?, &self.providers.registry);
-        let model = registry.find_of_kind(kind, &provider, &id);
+        let is_asked = |(_, model): &(_, Model)| model.provider == provider && model.id == id;
+        let offered = self.offered_of_kind(kind).into_iter().find(is_asked);
+        let model = offered.as_ref().map(|(_, model)| model.clone());
+        let model = model.or_else(|| registry.find_of_kind(kind, &provider, &id));
         let model = model.ok_or_else(|| Error(format!("No model of that type is named {provider}/{id}.")))?;
-        let outcome = match core.check_spending() {
-            Ok(()) => registry.run(&model, context, options, &cancel).await,
-            Err(why) => Outcome::new(&model).stopped(StopReason::Error, why),
+        let (outcome, usage) = match (core.check_spending(), &offered) {
+            (Err(why), _) => return Ok(json!(Outcome::new(&model).stopped(StopReason::Error, why))),
+            (Ok(()), Some(offered)) => self.run_offered(offered, context, options, &cancel).await,
+            (Ok(()), None) => {
+                let outcome = registry.run(&model, context, options, &cancel).await;
+                (json!(outcome), outcome.usage.unwrap_or_default())
+            }
         };
-        let usage = outcome.usage.unwrap_or_default();
         core.count_spending(&AssistantMessage { usage, ..AssistantMessage::pending(&model) });
-        Ok(json!(outcome))
+        Ok(outcome)
     }
 
     /// Streams a reply as pi's assistant message events.

@@ -178,11 +178,12 @@ impl ExtensionHost for Host {
 
     fn models_of_type(&self, kind: &str, only_available: bool) -> Vec<Model> {
         let registry = &self.extensions.providers.registry;
-        match pi_providers::Kind::named(kind) {
-            Some(kind) if only_available => registry.available_of_kind(kind),
-            Some(kind) => registry.models_of_kind(kind),
-            None => Vec::new(),
-        }
+        let Some(kind) = pi_providers::Kind::named(kind) else { return Vec::new() };
+        let mut models =
+            if only_available { registry.available_of_kind(kind) } else { registry.models_of_kind(kind) };
+        let offered = self.extensions.offered_of_kind(kind).into_iter().map(|(_, model)| model);
+        models.extend(offered.filter(|model| !only_available || registry.is_ready(&model.provider)));
+        models
     }
 
     async fn run_model(&self, request: Value, cancel: CancellationToken) -> Result<Value> {

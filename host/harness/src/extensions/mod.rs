@@ -41,6 +41,7 @@ mod run_hooks;
 mod screen;
 mod script_helpers;
 mod session_hooks;
+mod special_code;
 mod stage;
 mod steering;
 #[cfg(test)]

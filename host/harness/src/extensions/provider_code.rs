@@ -64,12 +64,10 @@ impl ProviderCode {
         let system = SystemMessage::replay(&request.messages);
         let messages: Vec<_> = request.messages.iter().filter(is_sent).filter_map(as_sent).collect();
         let mut options = json!({ "reasoning": request.thinking, "maxTokens": request.max_tokens, "sessionId": request.session_id });
-        // A script expects the key of a provider that it added. A component has the host attach it.
-        if let Some(extensions) = self.extensions.upgrade().filter(|_| self.member.modules.is_some()) {
-            let secret = extensions.providers.registry.extension_secret(&self.id).await;
-            if let Some(key) = secret.map_err(|error| error.to_string())? {
-                options["apiKey"] = key.into();
-            }
+        if let Some(extensions) = self.extensions.upgrade()
+            && let Some(key) = extensions.key_for_script(&self.member, &self.id).await?
+        {
+            options["apiKey"] = key.into();
         }
         let context =
             json!({ "systemPrompt": system.text(), "messages": messages, "tools": system.tools_added });

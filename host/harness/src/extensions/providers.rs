@@ -40,6 +40,12 @@ impl Providers {
         Self { registry: Opaque::new(registry), owners: Mutex::default(), routers: Mutex::default() }
     }
 
+    /// The providers of `member` that are in force.
+    pub fn owned_by(&self, member: &Member) -> Vec<ProviderOffer> {
+        let (offered, owners) = (offered(member), self.owners.lock());
+        offered.into_iter().filter(|provider| owners.get(&provider.id) == Some(&member.name)).collect()
+    }
+
     /// The kind and public fields of every credential.
     pub fn logins(&self) -> Value {
         let login = |provider: String| {

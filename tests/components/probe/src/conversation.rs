@@ -66,6 +66,11 @@ pub async fn agents(step: &Step) -> Result<Value> {
     let text = step.text(1);
     Ok(match step.name() {
         "agent.complete" => json!(model::Request::new("Be brief.", text).complete().await?.text()),
+        "agent.classify" => {
+            let mut models = model::of_type("classifier", model::Filter::Available).into_iter();
+            let model = models.find(|model| model.full_id() == text).context("no such classifier")?;
+            model::run("classifier", &model, step.get(2)?, Value::Null).await?
+        }
         "agent.call-tool" => json!(agent::call_tool(text, step.get::<Value>(2)?).await?),
         "agent.call-built-in" => json!(agent::call_built_in(text, step.get::<Value>(2)?).await?),
         "agent.run" => {

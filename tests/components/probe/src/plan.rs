@@ -53,7 +53,9 @@ pub fn register(plan: Plan) -> Result<()> {
         }
         plan.renderers.iter().for_each(|(kind, name)| add_renderer(pi, kind, name));
         for (id, config) in plan.providers {
-            pi.provider(&id, config);
+            pi.provider(&id, config).run(async |model, context| {
+                Ok(json!({"answers": {model.id: context}, "usage": {"input": 1_000_000}}))
+            });
         }
         plan.parrot.inspect(|origin| add_parrot(pi, origin));
     })
