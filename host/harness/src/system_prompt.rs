@@ -27,14 +27,27 @@ pub(crate) struct PromptParts {
     #[serde(skip_serializing_if = "Option::is_none")]
     custom_prompt: Option<String>,
     selected_tools: Vec<String>,
+    /// Those of the selected tools that the model is not told of.
+    hidden_tools: Vec<String>,
     tool_snippets: HashMap<String, String>,
     tool_guidelines: HashMap<String, Vec<String>>,
     prompt_guidelines: Vec<String>,
     append_system_prompt: String,
     sections: IndexMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<NamedModel>,
     cwd: String,
     context_files: Vec<ContextFile>,
     skills: Vec<ListedSkill>,
+}
+
+/// For extensions to read. The prompt names whichever model a request goes to.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct NamedModel {
+    id: String,
+    name: String,
+    provider: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,7 +68,8 @@ struct ListedSkill {
 
 impl PromptParts {
     fn has_tool(&self, name: &str) -> bool {
-        self.selected_tools.iter().any(|tool| tool == name)
+        let is_among = |tools: &[String]| tools.iter().any(|tool| tool == name);
+        is_among(&self.selected_tools) && !is_among(&self.hidden_tools)
     }
 
     fn tool_list(&self) -> String {
@@ -99,6 +113,11 @@ impl Conversation {
         let mut parts = PromptParts {
             custom_prompt: resources.system_prompt.replacement.clone(),
             append_system_prompt: resources.system_prompt.additions.join("\n\n"),
+            model: self.model().map(|model| NamedModel {
+                id: model.id.clone(),
+                name: model.name.clone(),
+                provider: model.provider.clone(),
+            }),
             cwd: text(&resources.cwd),
             ..PromptParts::default()
         };
@@ -121,6 +140,12 @@ impl Conversation {
                 .extend(definition.prompt_snippet.clone().map(|snippet| (name.clone(), snippet)));
             parts.tool_guidelines.insert(name.clone(), definition.prompt_guidelines.clone());
             parts.selected_tools.push(name);
+        }
+        for tool in self.active_tools() {
+            if !parts.has_tool(tool.name()) {
+                parts.selected_tools.push(tool.name().to_owned());
+                parts.hidden_tools.push(tool.name().to_owned());
+            }
         }
         parts
     }

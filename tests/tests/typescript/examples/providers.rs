@@ -31,6 +31,11 @@ fn debug_provider_keeps_the_events_as_the_provider_sent_them() {
         rpc.close().success();
         let entries = world.session_entries();
         let entry = entries.iter().find(|entry| entry["customType"] == "debug-provider-events").unwrap();
-        entry["data"]["events"].as_array().unwrap().iter().map(|event| event["choices"].clone()).collect()
+        entry["data"]["events"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|event| event["choices"][0]["delta"].clone())
+            .collect()
     });
 }
