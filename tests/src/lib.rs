@@ -15,9 +15,11 @@
 
 mod artifacts;
 mod chat;
+mod fixtures;
 mod gate;
 mod git;
 mod model;
+mod ports;
 mod process;
 mod reference;
 mod registry;
@@ -31,9 +33,11 @@ mod world;
 
 pub use artifacts::{binary, component, package_files, repository};
 pub use chat::ChatRequest;
+pub use fixtures::Fixtures;
 pub use gate::Gate;
 pub use git::GitRepo;
 pub use model::Model;
+pub use ports::reserved_port;
 pub use process::{Output, Pi, Running};
 pub use reference::tool_path;
 pub use registry::{Registry, tarball};

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -176,6 +177,12 @@ impl World {
     /// Sets a variable for every later run.
     pub fn set_env(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.variables.insert(name.into(), value.as_ref().into());
+    }
+
+    /// Chooses a time zone where it is about noon, so that the date can't change during the test.
+    pub fn keep_clear_of_midnight(&mut self) {
+        let utc_hour = UNIX_EPOCH.elapsed().expect("a clock past 1970").as_secs() / 3600 % 24;
+        self.set_env("TZ", format!("NOON{}", utc_hour.cast_signed() - 12));
     }
 
     /// Prepares a run of `pi` in the project.

@@ -29,8 +29,22 @@ pub fn lint(sh: &Shell) -> Result<()> {
         cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
     }
     cmd!(sh, "shellcheck .ci/run sdk/templates/c/test.sh").run()?;
+    let actionlint = tools.actionlint()?;
+    cmd!(sh, "{actionlint}").args(sh.read_dir(".github/workflows")?).run()?;
+    dependencies(sh, &tools, &["licenses", "bans", "sources"])?;
+    crate::release::notices(sh)?;
     lint_scripts(sh)?;
     lint_guest_languages(sh, &tools.folder)
+}
+
+/// Runs these checks of cargo-deny on both workspaces.
+pub fn dependencies(sh: &Shell, tools: &Tools, checks: &[&str]) -> Result<()> {
+    let (deny, rules) = (tools.cargo_deny()?, sh.current_dir().join("deny.toml"));
+    for workspace in WORKSPACES {
+        let _inside = sh.push_dir(workspace);
+        cmd!(sh, "{deny} --locked --workspace check --config {rules} {checks...}").run()?;
+    }
+    Ok(())
 }
 
 /// The script runtime's TypeScript; then, with its tools, the other scripts.

@@ -3,6 +3,7 @@
 mod catalogue;
 mod checks;
 mod model;
+mod release;
 mod setup;
 mod trial;
 
@@ -18,7 +19,11 @@ cargo xtask TASK, where each task first installs what it needs:
   build             build target/release/pi
   test [ARGUMENTS]  run the tests; the arguments go to cargo test
   bench [ROW…]      race pi; a word picks the rows whose name holds it
-  lint              run the formatters, linters and type checkers
+  lint              run the formatters, linters and type checkers, and check the dependencies' licences
+  audit             check the dependencies against the RustSec advisories (needs GitHub)
+  dist [BINARY]     pack a release archive in target/dist, from a new build or from that binary
+  notices           write only the third-party notices there
+  freeze            record this version's fixtures, which later versions must still read
   catalogue         regenerate the model catalogue (needs npm and pip)
   setup             only install what the tests need";
 
@@ -34,6 +39,10 @@ fn main() -> Result<()> {
         "test" => checks::test(sh, arguments),
         "bench" => bench(sh, arguments),
         "lint" => checks::lint(sh),
+        "audit" => checks::dependencies(sh, &setup::Tools::new(sh)?, &["advisories"]),
+        "dist" => release::dist(sh, arguments.first()),
+        "notices" => setup::Tools::new(sh)?.for_building().and_then(|()| release::notices(sh)).map(drop),
+        "freeze" => release::freeze(sh),
         "catalogue" => catalogue::run(sh),
         "setup" => setup::Tools::new(sh)?.for_testing(),
         _ => bail!(USAGE),
@@ -43,10 +52,11 @@ fn main() -> Result<()> {
 /// Builds the program and returns its path.
 fn build_release(sh: &Shell) -> Result<PathBuf> {
     cmd!(sh, "cargo build --locked --release").run()?;
-    Ok(sh
-        .current_dir()
-        .join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
-        .join("release/pi"))
+    Ok(target_folder(sh).join("release/pi"))
+}
+
+fn target_folder(sh: &Shell) -> PathBuf {
+    sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
 }
 
 fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {

@@ -14,8 +14,10 @@ const BUILD_PACKAGES: &[&str] = &["build-essential", "clang-19", "llvm-19", "was
 const TEST_PACKAGES: &[&str] = &[
     "chromium",
     "fd-find",
+    "jq",
     "libclang-rt-19-dev-wasm32",
     "lld-19",
+    "man-db",
     "postgresql",
     "procps",
     "python3-venv",
@@ -111,6 +113,14 @@ impl<'a> Tools<'a> {
 
     pub fn llama_server(&self) -> Result<PathBuf> {
         Ok(self.conda("llama", &["llama.cpp=*=cpu*"])?.join("llama-server"))
+    }
+
+    pub fn cargo_deny(&self) -> Result<PathBuf> {
+        Ok(self.conda("deny", &["cargo-deny=0.19"])?.join("cargo-deny"))
+    }
+
+    pub fn actionlint(&self) -> Result<PathBuf> {
+        Ok(self.conda("actionlint", &["actionlint=1.7"])?.join("actionlint"))
     }
 
     fn node(&self) -> Result<PathBuf> {

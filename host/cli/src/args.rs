@@ -5,14 +5,17 @@ use std::{
     path::PathBuf,
 };
 
-use clap::{ArgAction, Parser, ValueEnum};
+use clap::{
+    ArgAction, Parser, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use pi_protocol::{ThinkingLevel, ui::Mode};
 
 use crate::commands::Command;
 
 /// A terminal coding agent whose extensions are sandboxed WebAssembly components.
 #[derive(Parser)]
-#[command(name = "pi", disable_help_subcommand = true)]
+#[command(name = "pi", bin_name = "pi", disable_help_subcommand = true)]
 #[command(args_conflicts_with_subcommands = true, args_override_self = true)]
 pub struct Args {
     #[command(subcommand)]
@@ -83,8 +86,8 @@ pub struct ModelArgs {
     /// Look for the model at this provider only
     #[arg(long, value_name = "NAME")]
     pub provider: Option<String>,
-    /// off, minimal, low, medium, high, xhigh or max
-    #[arg(long, value_name = "LEVEL")]
+    /// How much the model thinks before it answers
+    #[arg(long, value_name = "LEVEL", value_parser = thinking_level())]
     pub thinking: Option<ThinkingLevel>,
     /// The models that Ctrl+P cycles through; globs work
     #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
@@ -217,6 +220,11 @@ impl Args {
     pub fn trust(&self) -> Option<bool> {
         (self.approve || self.no_approve).then_some(self.approve)
     }
+}
+
+/// Lists the levels, so that the help and the completions know them.
+fn thinking_level() -> impl TypedValueParser<Value = ThinkingLevel> {
+    PossibleValuesParser::new(ThinkingLevel::ALL.map(ThinkingLevel::as_str)).try_map(|name| name.parse())
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -4,9 +4,9 @@
 
 use std::sync::{Arc, atomic::AtomicBool, atomic::Ordering};
 
-use pi_tests::{Reply, Response, Running, Server, Value, World, assert_contains, eventually, json, key};
+use pi_tests::{Reply, Response, Running, Server, Value, World, assert_contains, eventually, json, reserved_port, key};
 
-use crate::{begin, choose, free_port, install, type_in};
+use crate::{begin, choose, install, type_in};
 
 const SHORT_PROMPT: [&str; 3] = ["--no-tools", "--system-prompt", "Be brief."];
 
@@ -56,7 +56,7 @@ fn local(port: u16) -> String {
 
 #[test]
 fn a_real_server_with_a_key_answers_a_prompt() {
-    let port = free_port();
+    let port = reserved_port();
     let world = world_with(json!({"servers": [{"url": local(port), "overrides": {"": {"maxTokens": 4}}}]}));
     let _server = llama_server(
         &world,
@@ -78,7 +78,7 @@ fn a_real_server_with_a_key_answers_a_prompt() {
 
 #[test]
 fn a_real_router_loads_switches_and_unloads() {
-    let port = free_port();
+    let port = reserved_port();
     let world = world_with(json!({"servers": [{"url": local(port), "id": "desk", "name": "Desk"}]}));
     let other = world.write("~/models/other.gguf", "");
     std::os::unix::fs::symlink(variable("PI_TEST_LLAMA_MODEL"), other.with_file_name("smol.gguf")).unwrap();

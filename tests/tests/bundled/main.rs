@@ -5,8 +5,6 @@ mod kiro;
 mod llama;
 mod mcp;
 
-use std::net::TcpListener;
-
 use pi_tests::{Output, Rpc, Value, World, json, package_files};
 
 /// Installs a package from its published files, with what it requires.
@@ -43,11 +41,6 @@ fn type_in(rpc: &mut Rpc, text: &str) {
 /// Sends a command without waiting for it, since it may ask questions.
 fn begin(rpc: &mut Rpc, command: &str) {
     rpc.send(json!({"type": "prompt", "message": command}));
-}
-
-/// A port for a program that can't pick its own.
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a port").port()
 }
 
 fn is_running(pid: &str) -> bool {

@@ -26,7 +26,8 @@ fn a_run_stops_before_the_next_request_and_can_be_continued() {
 
 #[test]
 fn the_daily_limit_counts_other_processes_and_a_flag_lifts_it() {
-    let world = tireless();
+    let mut world = tireless();
+    world.keep_clear_of_midnight();
     world.pi(["-p", "stop", "stop"]).run().success();
     world.settings(json!({"spendingLimit": {"perDay": 3}}));
     assert_contains!(world.pi(["-p", "work"]).run().exits_with(1).stderr, "daily spending limit");

@@ -1,7 +1,7 @@
 //! Real counterparts: verdaccio on loopback, the npm client, and packages that others published for pi.
 
 use std::env;
-use std::net::{TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ fn node_program(world: &World, name: &str) -> Pi {
 
 /// Starts verdaccio with no upstream, open to one signed-up user only, and points the world's `.npmrc` at it.
 fn start_verdaccio(world: &World) -> Running {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, pi_tests::reserved_port()));
     let config = world.write_json(
         "../verdaccio/config.yaml",
         json!({

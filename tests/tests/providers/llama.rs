@@ -1,7 +1,5 @@
 //! The three APIs that llama.cpp speaks, against its real server.
 
-use std::net::TcpListener;
-
 use pi_tests::{Running, Value, World, assert_contains, json};
 
 use crate::set_providers;
@@ -11,7 +9,7 @@ const CONTEXT: usize = 1024;
 fn serve(world: &World) -> (Running, String) {
     let path =
         |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run `cargo xtask test`"));
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let port = pi_tests::reserved_port().to_string();
     let arguments = [
         "--host",
         "127.0.0.1",

@@ -4,11 +4,11 @@ use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use pi_tests::{Signal, Value, assert_contains, eventually, json, tool_path};
+use pi_tests::{Signal, Value, assert_contains, eventually, json, reserved_port, tool_path};
 use rustix::process::{Pid, geteuid, kill_process};
 
 use super::{ask, ask_in, browse, configure, official, page_in, world};
-use crate::{begin, free_port};
+use crate::begin;
 
 fn from_npm(package: &str, argument: &str) -> Value {
     let script = tool_path(&format!("node_modules/@modelcontextprotocol/{package}/dist/index.js"));
@@ -45,7 +45,7 @@ impl Postgres {
         const NOBODY: u32 = 65534;
         let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let programs = debian.map(|version| version.path().join("bin")).max().unwrap_or_default();
-        let (folder, port) = (tempfile::tempdir_in("/tmp").expect("a folder"), free_port().to_string());
+        let (folder, port) = (tempfile::tempdir_in("/tmp").expect("a folder"), reserved_port().to_string());
         // PostgreSQL refuses to run as root.
         let owner = geteuid().is_root().then_some(NOBODY);
         chown(folder.path(), owner, owner).expect("an owner");
