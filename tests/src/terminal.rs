@@ -222,13 +222,17 @@ impl Drop for Terminal {
 
 /// Like a real terminal, shows a synchronised frame only once it is whole.
 fn draw(mut output: impl Read, display: &Watched<Display>) {
+    const BEGIN: &[u8] = b"\x1b[?2026h";
+    const END: &[u8] = b"\x1b[?2026l";
     let mut buffer = vec![0; 64 * 1024];
     let mut held = Vec::new();
     while let Ok(count @ 1..) = output.read(&mut buffer) {
         held.extend_from_slice(&buffer[..count]);
         let last = |mark: &[u8]| held.windows(mark.len()).rposition(|window| window == mark);
-        let (begun, ended) = (last(b"\x1b[?2026h"), last(b"\x1b[?2026l"));
-        let whole = begun.filter(|_| begun > ended).unwrap_or(held.len());
+        let (begun, ended) = (last(BEGIN), last(END));
+        // A read can also end inside the mark that begins a frame.
+        let cut = (1..BEGIN.len()).find(|&length| held.ends_with(&BEGIN[..length])).unwrap_or(0);
+        let whole = begun.filter(|_| begun > ended).unwrap_or(held.len() - cut);
         display.update(|display| {
             display.parser.process(held.drain(..whole).as_slice());
             display.raw.extend_from_slice(&buffer[..count]);

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -123,8 +122,12 @@ impl World {
 
     /// Writes a file that can be run.
     pub fn write_program(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.write(path, content);
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).expect("the program's mode");
+        // Another process writes it. A child that a test forks just then would otherwise hold it open for
+        // writing, which makes it too busy to run.
+        let path = self.path(path);
+        let script = r#"PATH=/usr/bin:/bin; mkdir -p "${0%/*}" && cat > "$0" && chmod 755 "$0""#;
+        let writer = self.program("/bin/sh").args(["-c", script]).arg(&path);
+        writer.stdin(content.as_ref()).run().success();
         path
     }
 

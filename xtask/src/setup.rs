@@ -24,6 +24,8 @@ const TEST_PACKAGES: &[&str] = &[
     "ripgrep",
     "shellcheck",
     "tmux",
+    "xclip",
+    "xvfb",
 ];
 const PYTHON_TOOLS: &[&str] = &["clang-format==23.1.8", "mypy==2.5.0", "ruff==0.17.8"];
 const WIT_BINDGEN: &str = "0.61.1";

@@ -12,10 +12,10 @@ fn install(fixtures: &Fixtures, world: &World, permissions: &[&str]) {
 }
 
 #[test]
-fn every_function_of_the_contract_still_links() {
+fn every_import_of_the_contract_still_links() {
     for fixtures in Fixtures::all() {
         let inspected = World::new().pi(["ext", "inspect"]).arg(fixtures.path("whole-contract.wasm")).run();
-        // Its code is reached only once every import and export has been found with the type that it had.
+        // Its code is reached only once every import has been found with the type that it had.
         assert_contains!(inspected.failure().stderr, "unreachable");
     }
 }

@@ -50,7 +50,7 @@ fn this_version_has_fixtures() {
 fn a_session_continues_with_its_summary_model_and_settings() {
     for Restored { world, registry: _registry, .. } in each_release() {
         let before = world.read(&world.sessions()[0]);
-        let mut rpc = world.pi(["-c"]).rpc();
+        let mut rpc = world.pi(["-c", "--no-mcp"]).rpc();
         let state = rpc.call(json!({"type": "get_state"}));
         let kept = ["sessionName", "thinkingLevel", "steeringMode"].map(|key| state[key].clone());
         assert_eq!(kept, ["Kept for later", "high", "all"]);
@@ -137,7 +137,7 @@ fn recorded_spending_counts_toward_the_days_limit() {
         world.keep_clear_of_midnight();
         let folder = world.agent().join("spending");
         fs::remove_dir_all(&folder).unwrap();
-        let limited = || world.pi(["-p", "Go", "--max-daily-cost", "0.5"]).run();
+        let limited = || world.pi(["-p", "Go", "--max-daily-cost", "0.04"]).run();
         limited().success();
         // That run has shown what today's file is called.
         fs::copy(&files_under(&fixtures.path("agent/spending"))[0], &files_under(&folder)[0]).unwrap();

@@ -7,7 +7,7 @@ const LEFT_OUT: [&str; 3] = ["npm", "tmp", "models.json"];
 
 pub fn record(fixtures: &Fixtures) {
     let world = World::scripted([
-        Reply::text("The code is 17.").usage(10, 500_000),
+        Reply::text("The code is 17.").usage(50_000, 0),
         Reply::thinking("The file will say.").and_call("read", json!({"path": "colour.txt"})),
         Reply::text("It is teal."),
         Reply::text("They agreed on the code 17."),
