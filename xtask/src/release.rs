@@ -87,7 +87,8 @@ mod tests {
 
     #[test]
     fn the_notes_are_one_versions_section() {
-        let changelog = "# Log\n\n## 0.1.10\n\nNewer.\n\n## 0.1.1 - 2027-01-01\n\n### Added\n\n## 0.1.0\n\nOld.\n";
+        let changelog =
+            "# Log\n\n## 0.1.10\n\nNewer.\n\n## 0.1.1 - 2027-01-01\n\n### Added\n\n## 0.1.0\n\nOld.\n";
         assert_eq!(release_notes(changelog, "0.1.1").unwrap(), "### Added\n");
         assert!(release_notes(changelog, "0.2.0").is_err());
     }

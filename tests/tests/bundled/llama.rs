@@ -4,7 +4,9 @@
 
 use std::sync::{Arc, atomic::AtomicBool, atomic::Ordering};
 
-use pi_tests::{Reply, Response, Running, Server, Value, World, assert_contains, eventually, json, reserved_port, key};
+use pi_tests::{
+    Reply, Response, Running, Server, Value, World, assert_contains, eventually, json, key, reserved_port,
+};
 
 use crate::{begin, choose, install, type_in};
 

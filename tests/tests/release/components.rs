@@ -30,7 +30,8 @@ fn its_tool_guard_hooks_and_events_take_part_in_a_run() {
             Reply::text("Blocked."),
         ]);
         install(&fixtures, &world, &["conversation", "steer"]);
-        let events = ["session_start", "agent_start", "message_end", "tool_execution_end", "turn_end", "agent_end"];
+        let events =
+            ["session_start", "agent_start", "message_end", "tool_execution_end", "turn_end", "agent_end"];
         let plan = json!({
             "hooks": {"before_agent_start": ["echo", {"systemPrompt": "An old prompt"}]},
             "events": serde_json::Map::from_iter(events.map(|name| (name.into(), json!(["echo", null])))),

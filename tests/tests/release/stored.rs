@@ -21,7 +21,8 @@ struct Restored {
 fn each_release() -> impl Iterator<Item = Restored> {
     Fixtures::all().into_iter().map(|fixtures| {
         let world = World::answering(|request| Reply::text(format!("Heard: {}", request.prompt())));
-        let tokens = Server::start(|_| Response::json(json!({"access_token": "renewed", "expires_in": 7200})));
+        let tokens =
+            Server::start(|_| Response::json(json!({"access_token": "renewed", "expires_in": 7200})));
         let registry = Registry::start(&world);
         fixtures.publish(&registry);
         fixtures.restore(&world, &tokens.url());
@@ -32,7 +33,8 @@ fn each_release() -> impl Iterator<Item = Restored> {
 /// Publishes a later version of the package, with a changelog and the same component.
 fn publish_update(Restored { world, registry, fixtures, .. }: &Restored) {
     world.program("tar").arg("-xzf").arg(fixtures.path("pi-probe.tgz")).run().success();
-    let manifest = json!({"name": Fixtures::PACKAGE, "version": "1.1.0", "pi": {"extensions": ["./probe.wasm"]}});
+    let manifest =
+        json!({"name": Fixtures::PACKAGE, "version": "1.1.0", "pi": {"extensions": ["./probe.wasm"]}});
     registry.publish([
         ("package.json", manifest.to_string().into_bytes()),
         ("CHANGELOG.md", "## 1.1.0\nThe new part\n## 1.0.0\nThe old part\n".into()),

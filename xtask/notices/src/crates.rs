@@ -35,11 +35,13 @@ pub fn of_guests(sh: &Shell) -> Result<Vec<Work>> {
 
 /// `cargo tree` knows what a build really uses, and `cargo metadata` where each crate is.
 fn linked(sh: &Shell, target: &str, roots: &str) -> Result<Vec<Work>> {
-    let tree = cmd!(sh, "cargo tree --locked {roots} --target {target} --edges normal,no-proc-macro --prefix none");
+    let tree =
+        cmd!(sh, "cargo tree --locked {roots} --target {target} --edges normal,no-proc-macro --prefix none");
     let tree = tree.read()?;
     let used: BTreeSet<_> = tree.lines().filter_map(name_and_version).collect();
 
-    let metadata = cmd!(sh, "cargo metadata --locked --format-version 1 --filter-platform {target}").read()?;
+    let metadata =
+        cmd!(sh, "cargo metadata --locked --format-version 1 --filter-platform {target}").read()?;
     let Metadata { packages } = serde_json::from_str(&metadata)?;
     let is_linked = |it: &&Package| it.source.is_some() && used.contains(&(&it.name, &it.version));
     let work = |it: &Package| {

@@ -80,7 +80,8 @@ fn syntax_definitions() -> Vec<Work> {
 }
 
 fn catalogue(sh: &Shell) -> Result<Work> {
-    let read = |name| sh.read_file(Path::new(CATALOGUE).join(name)).context("run this from the checkout's root");
+    let read =
+        |name| sh.read_file(Path::new(CATALOGUE).join(name)).context("run this from the checkout's root");
     let versions = read("VERSIONS")?.trim().replace('\n', " and ");
     Ok(Work { label: format!("The model catalogue, from {versions}"), texts: vec![read("NOTICE")?] })
 }

@@ -35,7 +35,8 @@ pub fn of_script_runtime(sh: &Shell) -> Result<Vec<Work>> {
     }
     let _inside = sh.push_dir(scratch.path());
     // The optional packages are the bundler's own programs.
-    cmd!(sh, "npm ci --ignore-scripts --omit=dev --omit=optional --prefer-offline --no-audit --no-fund").read()?;
+    cmd!(sh, "npm ci --ignore-scripts --omit=dev --omit=optional --prefer-offline --no-audit --no-fund")
+        .read()?;
     let installed = cmd!(sh, "npm query ':root *'").read()?;
     let work = |it: Package| {
         let author = it.author.map(|(Author::Line(name) | Author::Fields { name })| name).unwrap_or_default();

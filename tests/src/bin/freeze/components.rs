@@ -15,7 +15,8 @@ pub fn probe_package() -> io::Result<Vec<u8>> {
     let cargo_home = cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo"))).unwrap_or_default();
     let mut private = vec![root.clone()];
     private.extend(fs::read_dir(cargo_home.join("registry/src"))?.flatten().map(|entry| entry.path()));
-    let flags: Vec<_> = private.iter().map(|path| format!("--remap-path-prefix={}=.", path.display())).collect();
+    let flags: Vec<_> =
+        private.iter().map(|path| format!("--remap-path-prefix={}=.", path.display())).collect();
 
     let profile = ["opt-level='z'", "lto=true", "codegen-units=1", "strip='symbols'"];
     run(Command::new("cargo")

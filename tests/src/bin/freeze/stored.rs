@@ -74,10 +74,13 @@ fn sign_in(world: &World) -> Server {
         "/device" => Response::json(json!({
             "device_code": "device", "user_code": "CODE", "interval": 0, "verification_uri": "https://example.com",
         })),
-        _ => Response::json(json!({"access_token": "kept-access", "refresh_token": "kept-refresh", "expires_in": 3600})),
+        _ => Response::json(
+            json!({"access_token": "kept-access", "refresh_token": "kept-refresh", "expires_in": 3600}),
+        ),
     });
     let address = |path| format!("{}/{path}", server.url());
-    let flow = json!({"clientId": "kept-client", "deviceUrl": address("device"), "tokenUrl": address("token")});
+    let flow =
+        json!({"clientId": "kept-client", "deviceUrl": address("device"), "tokenUrl": address("token")});
     world.write_json("~/.pi/agent/sign-in.json", json!({"version": 1, "providers": {"kimi-coding": flow}}));
     world.pi(["auth", "login", "kimi-coding", "--no-browser"]).stdin("\n").run().success();
     world.pi(["auth", "login", "groq", "--api-key"]).stdin("kept-key\n").run().success();

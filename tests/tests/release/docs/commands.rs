@@ -55,7 +55,8 @@ impl Checker {
 
     /// The parser leaves the long flags that it doesn't know to extensions.
     fn unknown_flag(&self, arguments: &[&str]) -> Option<String> {
-        let mut flags = arguments.iter().filter(|word| word.starts_with("--")).filter_map(|it| it.split('=').next());
+        let mut flags =
+            arguments.iter().filter(|word| word.starts_with("--")).filter_map(|it| it.split('=').next());
         let unknown = flags.find(|flag| self.help.split_whitespace().all(|word| word != *flag))?;
         Some(format!("{unknown} is not one of pi's flags"))
     }
@@ -75,7 +76,9 @@ fn is_placeholder(word: &str) -> bool {
 #[test]
 fn pi_accepts_every_command_line_that_is_mentioned() {
     let checker = Checker::new();
-    for wrong in ["instal x", "install x --globally", "--prnt hi", "-p hi --mode xml", "ext new x --lang cobol"] {
+    for wrong in
+        ["instal x", "install x --globally", "--prnt hi", "-p hi --mode xml", "ext new x --lang cobol"]
+    {
         assert!(checker.problem(&commands_in(wrong)[0]).is_some(), "{wrong} passed the check");
     }
     let mentions = mentions(&["pi"]);

@@ -56,9 +56,16 @@ impl Desk {
         let tools = GitRepo::new(&world, "tools");
         tools.commit([("prompts/review.md", "Review this")]);
         tools.git(["tag", "v1"]);
-        world.write("~/.gitconfig", format!("[url \"{}\"]\ninsteadOf = https://github.com/me/tools\n", tools.url()));
+        world.write(
+            "~/.gitconfig",
+            format!("[url \"{}\"]\ninsteadOf = https://github.com/me/tools\n", tools.url()),
+        );
 
-        GitRepo::at(&world, ".").commit([("my-extension.ts", SCRIPT), ("greet.ts", SCRIPT), ("notes.md", "Old")]);
+        GitRepo::at(&world, ".").commit([
+            ("my-extension.ts", SCRIPT),
+            ("greet.ts", SCRIPT),
+            ("notes.md", "Old"),
+        ]);
         world.write("notes.md", "New");
         fs::copy(repository().join("docs/images/terminal.png"), world.path("screenshot.png")).unwrap();
         fs::copy(component("hello"), world.path("tool.wasm")).unwrap();
@@ -75,7 +82,8 @@ impl Desk {
                 variables += &format!("{line}\n");
             } else if calls_pi(line) {
                 let script = format!("{variables}{line}\necho \"{ENDED} $?.\"");
-                let screen = attend(&self.world.program("bash").args(["-o", "pipefail", "-c", &script]).terminal());
+                let screen =
+                    attend(&self.world.program("bash").args(["-o", "pipefail", "-c", &script]).terminal());
                 if !screen.contains(&format!("{ENDED} 0.")) {
                     return Some(format!("{line}\n{}", screen.trim_end()));
                 }
@@ -117,7 +125,9 @@ fn run_examples(in_manual: bool) {
             let commands = example.iter().filter_map(|line| line.split(" #").next()).collect::<String>();
             if example.iter().any(|it| calls_pi(it)) && !NOT_RUN.iter().any(|part| commands.contains(part)) {
                 count += 1;
-                problems.extend(Desk::new().problem(example).map(|it| format!("{}: {it}\n", page.path.display())));
+                problems.extend(
+                    Desk::new().problem(example).map(|it| format!("{}: {it}\n", page.path.display())),
+                );
             }
         }
     }

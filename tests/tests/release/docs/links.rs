@@ -8,7 +8,10 @@ use super::{Page, assert_none, pages};
 
 /// The fragment that GitHub gives a heading.
 fn anchor(heading: &str) -> String {
-    heading.to_lowercase().replace(|it: char| !it.is_alphanumeric() && !" -_".contains(it), "").replace(' ', "-")
+    heading
+        .to_lowercase()
+        .replace(|it: char| !it.is_alphanumeric() && !" -_".contains(it), "")
+        .replace(' ', "-")
 }
 
 fn leads_somewhere(page: &Page, link: &str) -> bool {

@@ -73,7 +73,8 @@ fn pages() -> Vec<Page> {
 fn commands_in(line: &str) -> Vec<Vec<String>> {
     let words = shlex::split(line).unwrap_or_default();
     let commands = words.split(|word| matches!(word.as_str(), "|" | "&&" | "||" | "&" | ">" | "<"));
-    let without_variables = |words: &[String]| words.iter().skip_while(|it| it.contains('=')).cloned().collect();
+    let without_variables =
+        |words: &[String]| words.iter().skip_while(|it| it.contains('=')).cloned().collect();
     commands.map(without_variables).filter(|words: &Vec<_>| !words.is_empty()).collect()
 }
 
