@@ -7,8 +7,8 @@
 // A synchronous call can't wait for two things, so a sleep looks for cancellation this often.
 static const uint64_t SLEEP_SLICE_MS = 100;
 
-static pi_result failure(pi_extension_types_error_t *error) {
-  pi_result result = {pi_copy(error->message.ptr, error->message.len), true};
+pi_result pi_take_error(pi_extension_types_error_t *error) {
+  pi_result result = {.text = pi_copy(error->message.ptr, error->message.len), .failed = true};
   pi_extension_types_error_free(error);
   return result;
 }
@@ -16,6 +16,11 @@ static pi_result failure(pi_extension_types_error_t *error) {
 void pi_update(const char *text) {
   pi_extension_types_content_t content = {PI_EXTENSION_TYPES_CONTENT_TEXT, {.text = pi_lend(text)}};
   pi_extension_calls_update(pi_call_id(), &(pi_extension_types_tool_output_t){.content = {&content, 1}});
+}
+
+void pi_emit(const char *event) {
+  bindings_string_t json = pi_lend(event);
+  pi_extension_calls_emit(pi_call_id(), &json);
 }
 
 bool pi_is_cancelled(void) { return pi_extension_calls_is_cancelled(pi_call_id()); }
@@ -28,6 +33,15 @@ bool pi_sleep(uint64_t milliseconds) {
   }
   return !pi_is_cancelled();
 }
+
+static const char *flag_json(const char *name) {
+  bindings_string_t flag = pi_lend(name), value;
+  return pi_extension_environment_flag(&flag, &value) ? pi_take(&value) : NULL;
+}
+
+bool pi_switch_is_on(const char *name) { return pi_json_bool(flag_json(name), NULL, false); }
+
+const char *pi_flag_value(const char *name) { return pi_json_string(flag_json(name), NULL, NULL); }
 
 void pi_notify(const char *message) {
   bindings_string_t text = pi_lend(message);
@@ -49,8 +63,8 @@ pi_result pi_read_file(const char *path) {
   bindings_string_t name = pi_lend(path);
   bindings_list_u8_t bytes;
   pi_extension_types_error_t error;
-  if (!pi_extension_files_read(&name, 0, NULL, &bytes, &error)) return failure(&error);
-  return (pi_result){pi_take(&(bindings_string_t){bytes.ptr, bytes.len}), false};
+  if (!pi_extension_files_read(&name, 0, NULL, &bytes, &error)) return pi_take_error(&error);
+  return (pi_result){.text = pi_take_bytes(&bytes)};
 }
 
 pi_result pi_write_file(const char *path, const char *text) {
@@ -58,5 +72,5 @@ pi_result pi_write_file(const char *path, const char *text) {
   bindings_list_u8_t bytes = {(uint8_t *)text, strlen(text)};
   pi_extension_files_write_mode_t mode = {.tag = PI_EXTENSION_FILES_WRITE_MODE_REPLACE};
   pi_extension_types_error_t error;
-  return pi_extension_files_write(&name, &bytes, &mode, &error) ? PI_DONE : failure(&error);
+  return pi_extension_files_write(&name, &bytes, &mode, &error) ? PI_DONE : pi_take_error(&error);
 }

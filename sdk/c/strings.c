@@ -38,6 +38,10 @@ const char *pi_take(bindings_string_t *text) {
   return copy;
 }
 
+const char *pi_take_bytes(bindings_list_u8_t *bytes) {
+  return pi_take(&(bindings_string_t){bytes->ptr, bytes->len});
+}
+
 // The length of the UTF-8 character that starts here, or 0 if none does.
 static size_t character_length(const uint8_t *at) {
   if (at[0] < 0x80) return 1;
@@ -66,6 +70,10 @@ bindings_string_t pi_give(const char *text) {
   return given;
 }
 
+bindings_option_string_t pi_give_optional(const char *text) {
+  return text ? (bindings_option_string_t){true, pi_give(text)} : (bindings_option_string_t){0};
+}
+
 static const char *format_list(const char *format, va_list arguments) {
   va_list measuring;
   va_copy(measuring, arguments);
@@ -90,10 +98,15 @@ const char *pi_format(const char *format, ...) {
 
 pi_result pi_ok(const char *format, ...) {
   FORMAT_INTO(text);
-  return (pi_result){text, false};
+  return (pi_result){.text = text};
 }
 
 pi_result pi_error(const char *format, ...) {
   FORMAT_INTO(text);
-  return (pi_result){text, true};
+  return (pi_result){.text = text, .failed = true};
+}
+
+pi_result pi_end_run(const char *format, ...) {
+  FORMAT_INTO(text);
+  return (pi_result){.text = text, .failed = true, .ends_run = true};
 }

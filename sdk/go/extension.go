@@ -1,122 +1,131 @@
 // Package pi is for writing pi extensions in Go.
 //
-// Register handlers in an init function. Calls arrive one at a time, and an error or a panic in a
-// handler fails only that call. Whatever this package doesn't wrap is in the generated pi/bindings.
+// Register handlers in an init function. A handler may register more, which adds the offer at once or
+// replaces the one of that name. Calls arrive one at a time, and an error or a panic in a handler fails
+// only that call. Whatever this package doesn't wrap is in the generated pi/bindings.
 package pi
 
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 
+	wit "go.bytecodealliance.org/pkg/wit/types"
+
+	environment "pi/bindings/pi_extension_environment"
 	manifest "pi/bindings/pi_extension_manifest"
-)
-
-// ToolCall is a tool call or ! command that is about to run.
-type ToolCall struct {
-	Name      string
-	Arguments json.RawMessage
-	// ShellText is the argument that a shell will run, if the tool has one.
-	ShellText string
-	// Paths are those in its arguments, absolute and with links resolved.
-	Paths    []string
-	FromUser bool
-}
-
-// Verdict is a guard's decision.
-type Verdict struct {
-	blocks bool
-	reason string
-}
-
-// Allow lets the call run.
-func Allow() Verdict { return Verdict{} }
-
-// Block refuses the call. The model reads the reason.
-func Block(reason string) Verdict { return Verdict{blocks: true, reason: reason} }
-
-type slot struct {
-	kind uint8
-	name string
-}
-
-type handler func(call Call, input string) (string, error)
-
-var (
-	description manifest.Description
-	handlers    = map[slot]handler{}
-	guard       func(Call, ToolCall) (Verdict, error)
+	registry "pi/bindings/pi_extension_registry"
+	types "pi/bindings/pi_extension_types"
+	_ "pi/bindings/wit_exports" // The component's entry points.
+	"pi/internal/forward"
 )
 
 // Name names the extension.
-func Name(name string) { description.Name = name }
+func Name(name string) { forward.Description.Name = name }
 
 // Require asks for a permission without which the extension won't run.
 func Require(permission, reason string) {
-	description.Permissions = append(description.Permissions,
-		manifest.Permission{Name: permission, Reason: reason, Required: true})
+	ask(manifest.Permission{Name: permission, Reason: reason, Required: true})
 }
 
 // Optional names a permission that is asked for at first use.
-func Optional(permission, reason string) {
-	description.Permissions = append(description.Permissions, manifest.Permission{Name: permission, Reason: reason})
+func Optional(permission, reason string) { ask(manifest.Permission{Name: permission, Reason: reason}) }
+
+// Eager starts the extension with pi, and not when one of its offers is first used.
+func Eager() { forward.Description.Eager = true }
+
+// OnStart runs once in each instance, before any other handler.
+func OnStart(start func() error) { forward.Starts = append(forward.Starts, start) }
+
+// Switch offers --name. It returns a function that tells a handler whether the flag was given.
+func Switch(name, about string) func() bool {
+	return flag[bool](name, about, manifest.MakeFlagKindSwitch(wit.Some(false)))
 }
 
-// Tool offers a function to the model. The struct T gives its schema: a field's json tag names it, its
-// description tag explains it, and it is required unless it is a pointer or has omitempty or omitzero.
-func Tool[T any](name, about string, run func(Call, T) (string, error)) {
-	parameters, _ := json.Marshal(schemaOf(reflect.TypeFor[T](), nil)) // A schema holds nothing that can fail.
-	tool := manifest.Tool{Name: name, Description: about, Parameters: string(parameters)}
-	add(name, manifest.MakeOfferTool(tool), decoding(run))
+// Flag offers --name VALUE. It returns a function that gives a handler the value.
+func Flag(name, about, fallback string) func() string {
+	return flag[string](name, about, manifest.MakeFlagKindText(wit.Some(fallback)))
 }
 
-// Command offers /name. The function gets the text typed after it.
-func Command(name, about string, run func(Call, string) error) {
-	offer := manifest.MakeOfferCommand(manifest.Command{Name: name, Description: about})
-	add(name, offer, func(call Call, text string) (string, error) { return "", run(call, text) })
+// Setting names a key of settings.json that the bindings' SetSetting may write.
+func Setting(key string) { offer(manifest.MakeOfferSetting(key)) }
+
+func ask(permission manifest.Permission) {
+	forward.Description.Permissions = append(forward.Description.Permissions, permission)
 }
 
-// On listens for an event, such as "turn_end". Its payload is decoded into T.
-func On[T any](event string, listen func(Call, T) error) {
-	add(event, manifest.MakeOfferEvent(event), decoding(func(call Call, payload T) (string, error) {
-		return "", listen(call, payload)
-	}))
+func flag[T any](name, about string, kind manifest.FlagKind) func() T {
+	offer(manifest.MakeOfferFlag(manifest.Flag{Name: name, Description: about, Kind: kind}))
+	return func() T { return must(decode[T](environment.Flag(name).SomeOr("null"))) }
 }
 
-// OnToolCall judges each tool call. An error or a panic blocks it too. Needs conversation.
-func OnToolCall(judge func(Call, ToolCall) (Verdict, error)) {
-	guard = judge
-	add("tool_call", manifest.MakeOfferHook("tool_call"), nil)
-}
-
-// Hook answers a hook of the contract's run-hooks, such as "input". A nil answer changes nothing.
-// Needs conversation and steer.
-func Hook[T, Answer any](name string, answer func(Call, T) (*Answer, error)) {
-	add(name, manifest.MakeOfferHook(name), decoding(func(call Call, event T) (string, error) {
-		given, err := answer(call, event)
-		if given == nil || err != nil {
-			return "", err
-		}
-		encoded, err := json.Marshal(given)
-		return string(encoded), err
-	}))
-}
-
-func add(name string, offer manifest.Offer, run handler) {
-	key := slot{offer.Tag(), name}
-	if _, taken := handlers[key]; taken {
-		panic(name + " has a handler already")
+func offer(offered manifest.Offer) {
+	if forward.Running {
+		must(Unwrap(registry.Register(offered)))
+	} else {
+		forward.Description.Offers = append(forward.Description.Offers, offered)
 	}
-	handlers[key] = run
-	description.Offers = append(description.Offers, offer)
 }
 
-func decoding[T any](run func(Call, T) (string, error)) handler {
-	return func(call Call, input string) (string, error) {
-		var value T
-		if err := json.Unmarshal([]byte(input), &value); err != nil {
-			return "", fmt.Errorf("cannot decode the input: %w", err)
-		}
-		return run(call, value)
+func handle[Key comparable, Input, Output any](
+	table forward.Table[Key, Input, Output], key Key, run func(Call, Input) (Output, error),
+) {
+	if table[key] != nil && !forward.Running {
+		panic(fmt.Sprint(key, " has a handler already"))
 	}
+	table[key] = func(call types.Call, input Input) (Output, error) { return run(Call(call), input) }
+}
+
+// decoding has a handler take its input as JSON.
+func decoding[Input, Output any](run func(Call, Input) (Output, error)) func(Call, string) (Output, error) {
+	return func(call Call, text string) (output Output, err error) {
+		input, err := decode[Input](text)
+		if err != nil {
+			return output, err
+		}
+		return run(call, input)
+	}
+}
+
+// converting passes a handler's output through a function.
+func converting[Input, Given, Output any](
+	run func(Call, Input) (Given, error), convert func(Given) Output,
+) func(Call, Input) (Output, error) {
+	return func(call Call, input Input) (output Output, err error) {
+		given, err := run(call, input)
+		if err != nil {
+			return output, err
+		}
+		return convert(given), nil
+	}
+}
+
+// silent gives an empty output to a handler that has none.
+func silent[Input any](run func(Call, Input) error) func(Call, Input) (wit.Unit, error) {
+	return func(call Call, input Input) (wit.Unit, error) { return wit.Unit{}, run(call, input) }
+}
+
+func decode[T any](text string) (value T, err error) {
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return value, fmt.Errorf("cannot decode the input: %w", err)
+	}
+	return value, nil
+}
+
+func encode[T any](value T) string { return valid(string(must(json.Marshal(value)))) }
+
+// must is for mistakes in the extension's own code. The panic fails the call, or else the build.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func valid(text string) string { return forward.Valid(text) }
+
+func unlessEmpty(text string) wit.Option[string] {
+	if text == "" {
+		return wit.None[string]()
+	}
+	return wit.Some(valid(text))
 }

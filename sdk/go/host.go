@@ -1,7 +1,6 @@
 package pi
 
 import (
-	"strings"
 	"time"
 
 	wit "go.bytecodealliance.org/pkg/wit/types"
@@ -11,15 +10,14 @@ import (
 	files "pi/bindings/pi_extension_files"
 	types "pi/bindings/pi_extension_types"
 	ui "pi/bindings/pi_extension_ui"
+	"pi/internal/forward"
 )
 
 // A synchronous call can't wait for two things, so a sleep looks for cancellation this often.
 const sleepSlice = 100 * time.Millisecond
 
 // Error is a failure with one of the contract's kinds, such as a refused permission.
-type Error types.Error
-
-func (err *Error) Error() string { return err.Message }
+type Error = forward.Error
 
 // ErrCancelled is what a wait returns once its call has been cancelled.
 var ErrCancelled = &Error{Kind: types.ErrorKindCancelled, Message: "Cancelled."}
@@ -28,7 +26,10 @@ var ErrCancelled = &Error{Kind: types.ErrorKindCancelled, Message: "Cancelled."}
 type Call types.Call
 
 // Update shows a tool's output so far, in place of the last update.
-func (call Call) Update(text string) { calls.Update(call.Id, textOutput(text)) }
+func (call Call) Update(text string) { calls.Update(call.Id, lowerOutput(text)) }
+
+// Emit sends one event from a provider's Generate or SignIn, or output from bash_operations.
+func (call Call) Emit(event any) { calls.Emit(call.Id, encode(event)) }
 
 // Cancelled reports whether the call has been cancelled. If so, return within two seconds.
 func (call Call) Cancelled() bool { return calls.IsCancelled(call.Id) }
@@ -53,7 +54,7 @@ func (call Call) Confirm(title, message string) bool {
 func Notify(message string) { ui.Notify(valid(message), ui.SeverityInfo) }
 
 // SetStatus sets a short text in the footer. An empty one clears it.
-func SetStatus(key, text string) { ui.SetStatus(valid(key), unlessEmpty(valid(text))) }
+func SetStatus(key, text string) { ui.SetStatus(valid(key), unlessEmpty(text)) }
 
 // ReadFile reads a whole file. Needs read:.
 func ReadFile(path string) ([]byte, error) {
@@ -73,18 +74,4 @@ func Unwrap[T any](result wit.Result[T, types.Error]) (value T, err error) {
 		return value, &failure
 	}
 	return result.Ok(), nil
-}
-
-// valid replaces bytes that aren't UTF-8, which trap on their way to pi.
-func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
-
-func unlessEmpty(text string) wit.Option[string] {
-	if text == "" {
-		return wit.None[string]()
-	}
-	return wit.Some(text)
-}
-
-func textOutput(text string) types.ToolOutput {
-	return types.ToolOutput{Content: []types.Content{types.MakeContentText(valid(text))}}
 }

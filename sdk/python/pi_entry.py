@@ -2,8 +2,34 @@
 
 import importlib
 
-from pi_sdk._exports import Commands, Events, Guards, Lifecycle, RunHooks, Tools
+from pi_sdk._exports import (
+    Commands,
+    Events,
+    Guards,
+    Lifecycle,
+    ModelHooks,
+    Providers,
+    RequestHooks,
+    RunHooks,
+    SessionHooks,
+    ToolHooks,
+    Tools,
+    UiHooks,
+)
 
-__all__ = ["Commands", "Events", "Guards", "Lifecycle", "RunHooks", "Tools"]
+__all__ = [
+    "Commands",
+    "Events",
+    "Guards",
+    "Lifecycle",
+    "ModelHooks",
+    "Providers",
+    "RequestHooks",
+    "RunHooks",
+    "SessionHooks",
+    "ToolHooks",
+    "Tools",
+    "UiHooks",
+]
 
 importlib.import_module("extension")

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use oxc_resolver::{ResolveError, ResolveOptions, Resolver};
+use oxc_sourcemap::SourceMap;
 use parking_lot::Mutex;
 
 use crate::cache::Cache;
@@ -109,8 +110,16 @@ impl Modules {
     pub fn locate(&self, trace: &str) -> String {
         locate::rewrite(trace, |path| {
             let (path, source) = self.read(path).ok()?;
-            compile::positions(&path, &source).ok()
+            let positions = compile::positions(&path, &source).ok()?;
+            Some(locate::Origin { positions, source_map: self.source_map(&path) })
         })
+    }
+
+    /// The map that a bundler left beside a file.
+    fn source_map(&self, file: &Path) -> Option<SourceMap<'static>> {
+        let path = file.with_added_extension("map").canonicalize().ok();
+        let text = read_source(&path.filter(|real| self.scope.lock().contains(real))?).ok()?;
+        SourceMap::from_json_string(&text).ok().map(SourceMap::into_owned)
     }
 
     fn read(&self, path: &Path) -> Result<(PathBuf, String), Error> {

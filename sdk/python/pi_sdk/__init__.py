@@ -5,12 +5,13 @@ is a plain or an `async` function, and an exception in it fails only that call. 
 doesn't wrap is in the generated bindings, `wit_world.imports`.
 """
 
-from ._extension import Block, Extension, ToolCall
+from ._extension import Extension
 from ._host import (
     ErrorKind,
     HostError,
     confirm,
     current_call,
+    emit,
     is_cancelled,
     notify,
     read_text,
@@ -20,15 +21,22 @@ from ._host import (
     update,
     write_text,
 )
+from ._values import Block, Completion, Image, Output, Payload, Rewrite, ToolCall
 
 __all__ = [
     "Block",
+    "Completion",
     "ErrorKind",
     "Extension",
     "HostError",
+    "Image",
+    "Output",
+    "Payload",
+    "Rewrite",
     "ToolCall",
     "confirm",
     "current_call",
+    "emit",
     "is_cancelled",
     "notify",
     "read_text",

@@ -1,10 +1,12 @@
 """The contract's exports, which forward to the handlers and turn exceptions into errors."""
 
 import inspect
+import io
 import json
 import os
+import sys
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -14,34 +16,39 @@ from wit_world.exports import guards
 from wit_world.imports import environment, manifest
 from wit_world.imports.types import Call, Completion, Error, ErrorKind, ToolOutput
 
-from ._extension import Block, Extension, ToolCall
-from ._host import HostError, running_call, text_output
+from ._extension import Extension, HookName
+from ._host import HostError, running_call
+from ._values import (
+    encode,
+    encode_optional,
+    lift_output,
+    lift_tool_call,
+    lower_completion,
+    lower_lines,
+    lower_output,
+    lower_verdict,
+    printable,
+)
 
 T = TypeVar("T")
 
 
-def _printable(text: str) -> str:
-    """Replaces lone surrogates, which trap on their way to pi."""
-    return text.encode(errors="replace").decode()
-
-
 def _failure(error: BaseException) -> Error:
     if isinstance(error, HostError):
-        return Error(error.kind, str(error), error.code)
+        return Error(error.kind, printable(str(error)), error.code)
     if isinstance(error, Err) and isinstance(error.value, Error):
         return error.value
     frames = [
         f"  at {frame.f_code.co_name} ({os.path.basename(frame.f_code.co_filename)}:{line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals["__name__"] != __name__
+        if frame.f_globals.get("__name__") != __name__
     ]
     lines = [f"{type(error).__name__}: {error}", *reversed(frames)]
-    environment.log(environment.Level.ERROR, _printable("\n".join(lines)))
-    return Error(ErrorKind.FAILED, _printable(lines[0]), None)
+    environment.log(environment.Level.ERROR, printable("\n".join(lines)))
+    return Error(ErrorKind.FAILED, printable(lines[0]), None)
 
 
-async def _answer(call: Call, invoke: Callable[[], Any], convert: Callable[[Any], T]) -> T:
-    running_call.set(call)
+async def _attempt(invoke: Callable[[], Any], convert: Callable[[Any], T]) -> T:
     try:
         result = invoke()
         return convert(await result if inspect.isawaitable(result) else result)
@@ -49,29 +56,27 @@ async def _answer(call: Call, invoke: Callable[[], Any], convert: Callable[[Any]
         raise Err(_failure(error)) from None
 
 
-def _handler(kind: str, name: str) -> Callable[..., Any]:
-    return Extension.instance.handlers[kind, name]
+async def _answer(
+    call: Call, key: tuple[str, str], invoke: Callable[[Callable[..., Any]], Any], convert: Callable[[Any], T]
+) -> T:
+    """Has `invoke` call the handler that was registered under `key`, and converts what that returns."""
+    running_call.set(call)
+    return await _attempt(lambda: invoke(Extension.instance.handlers[key]), convert)
 
 
-def _output(result: object) -> ToolOutput:
-    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-    return text_output(_printable(text))
+def _given(text: str) -> Callable[[Callable[..., Any]], Any]:
+    return lambda handler: handler(json.loads(text))
 
 
-def _verdict(result: object) -> guards.Verdict:
-    if isinstance(result, Block):
-        return guards.Verdict_Block(_printable(result.reason))
-    if result is not None:
-        raise TypeError(f"A guard returns Block or None, not {result!r}.")
-    return guards.Verdict_Allow()
+def _discard(_: object) -> None:
+    return None
 
 
-def _hook(name: str, call: Call, event: str) -> Awaitable[str | None]:
-    return _answer(
-        call,
-        lambda: _handler("hook", name)(json.loads(event)),
-        lambda answer: None if answer is None else json.dumps(answer),
-    )
+def _hook(name: HookName) -> Callable[[Any, Call, str], Coroutine[Any, Any, str | None]]:
+    async def export(_: object, call: Call, event: str) -> str | None:
+        return await _answer(call, ("hook", name), _given(event), encode_optional)
+
+    return export
 
 
 class Lifecycle(exports.Lifecycle):
@@ -79,74 +84,122 @@ class Lifecycle(exports.Lifecycle):
         return Extension.instance.description
 
     async def start(self, data: str | None) -> None:
+        # An instance never exits, so nothing else would flush what `print` wrote.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)
         # Lets `open` take relative paths. If the folder is gone, they fail when they are used.
         with suppress(OSError):
             os.chdir(environment.info().cwd)
+        Extension.instance.is_running = True
+        for start in Extension.instance.starts:
+            await _attempt(start, _discard)
 
 
 class Tools(exports.Tools):
     async def execute(self, call: Call, name: str, tool_call_id: str, arguments: str) -> ToolOutput:
-        return await _answer(call, lambda: _handler("tool", name)(**json.loads(arguments)), _output)
+        return await _answer(call, ("tool", name), lambda run: run(**json.loads(arguments)), lower_output)
 
     async def prepare_arguments(self, call: Call, name: str, arguments: str) -> str:
-        return arguments
+        return await _answer(call, ("prepare", name), _given(arguments), encode)
 
 
 class Commands(exports.Commands):
     async def run(self, call: Call, name: str, arguments: str) -> None:
-        await _answer(call, lambda: _handler("command", name)(arguments), lambda _: None)
+        await _answer(call, ("command", name), lambda run: run(arguments), _discard)
 
     async def complete(self, call: Call, name: str, prefix: str) -> list[Completion]:
-        return []
+        return await _answer(
+            call,
+            ("complete", name),
+            lambda suggest: suggest(prefix),
+            lambda items: [*map(lower_completion, items)],
+        )
 
     async def shortcut(self, call: Call, key: str) -> None:
-        pass
+        await _answer(call, ("shortcut", key), lambda run: run(), _discard)
 
 
 class Events(exports.Events):
     async def on_event(self, call: Call, name: str, payload: str) -> None:
-        await _answer(call, lambda: _handler("event", name)(json.loads(payload)), lambda _: None)
+        await _answer(call, ("event", name), _given(payload), _discard)
 
 
 class Guards(exports.Guards):
     async def tool_call(self, call: Call, invocation: guards.Invocation) -> guards.Verdict:
-        def judge() -> object:
-            seen = ToolCall(
-                name=invocation.name,
-                arguments=json.loads(invocation.arguments),
-                shell_text=invocation.shell_text,
-                paths=invocation.paths,
-                from_user=invocation.from_user,
-            )
-            return _handler("hook", "tool_call")(seen)
+        return await _answer(
+            call, ("hook", "tool_call"), lambda judge: judge(lift_tool_call(invocation)), lower_verdict
+        )
 
-        return await _answer(call, judge, _verdict)
+    async def tool_result(
+        self, call: Call, invocation: guards.Invocation, output: ToolOutput
+    ) -> ToolOutput | None:
+        return await _answer(
+            call,
+            ("hook", "tool_result"),
+            lambda review: review(lift_tool_call(invocation), lift_output(output)),
+            lambda replacement: None if replacement is None else lower_output(replacement),
+        )
 
-    async def tool_result(self, call: Call, invocation: guards.Invocation, output: ToolOutput) -> None:
-        return None
-
-    async def user_bash(self, call: Call, event: str) -> None:
-        return None
+    user_bash = _hook("user_bash")
 
 
 class RunHooks(exports.RunHooks):
-    async def input(self, call: Call, event: str) -> str | None:
-        return await _hook("input", call, event)
+    input = _hook("input")
+    before_agent_start = _hook("before_agent_start")
+    context = _hook("context")
+    context_with_system = _hook("context_with_system")
+    message_end = _hook("message_end")
+    turn_end = _hook("turn_end")
+    agent_before_settle = _hook("agent_before_settle")
 
-    async def before_agent_start(self, call: Call, event: str) -> str | None:
-        return await _hook("before_agent_start", call, event)
 
-    async def context(self, call: Call, event: str) -> str | None:
-        return await _hook("context", call, event)
+class RequestHooks(exports.RequestHooks):
+    before_provider_request = _hook("before_provider_request")
+    before_provider_headers = _hook("before_provider_headers")
 
-    async def context_with_system(self, call: Call, event: str) -> str | None:
-        return await _hook("context_with_system", call, event)
 
-    async def message_end(self, call: Call, event: str) -> str | None:
-        return await _hook("message_end", call, event)
+class ModelHooks(exports.ModelHooks):
+    route = _hook("route")
+    cache_warming_decision = _hook("cache_warming_decision")
 
-    async def turn_end(self, call: Call, event: str) -> str | None:
-        return await _hook("turn_end", call, event)
 
-    async def agent_before_settle(self, call: Call, event: str) -> str | None:
-        return await _hook("agent_before_settle", call, event)
+class ToolHooks(exports.ToolHooks):
+    prepare_loadout = _hook("prepare_loadout")
+    direct_call_error = _hook("direct_call_error")
+    bash_operations = _hook("bash_operations")
+
+
+class SessionHooks(exports.SessionHooks):
+    project_trust = _hook("project_trust")
+    resources_discover = _hook("resources_discover")
+    session_before_switch = _hook("session_before_switch")
+    session_before_fork = _hook("session_before_fork")
+    session_before_compact = _hook("session_before_compact")
+    session_before_tree = _hook("session_before_tree")
+
+
+class UiHooks(exports.UiHooks):
+    async def render(self, call: Call, renderer: manifest.Renderer, row: str, width: int) -> list[str] | None:
+        key = (renderer.kind.name, renderer.name)
+        return await _answer(call, key, lambda draw: draw(json.loads(row), width), lower_lines)
+
+    markdown = _hook("markdown")
+    autocomplete = _hook("autocomplete")
+    terminal_input = _hook("terminal_input")
+
+
+class Providers(exports.Providers):
+    async def generate(self, call: Call, provider: str, request: str) -> None:
+        await _answer(call, ("generate", provider), _given(request), _discard)
+
+    async def list_models(self, call: Call, provider: str) -> str:
+        return await _answer(call, ("list_models", provider), lambda run: run(), encode)
+
+    async def sign_in(self, call: Call, provider: str) -> str:
+        return await _answer(call, ("sign_in", provider), lambda run: run(), encode)
+
+    async def refresh(self, call: Call, provider: str, credential: str) -> str:
+        return await _answer(call, ("refresh", provider), _given(credential), encode)
+
+    async def api_key(self, call: Call, provider: str, credential: str) -> str:
+        return await _answer(call, ("api_key", provider), _given(credential), printable)

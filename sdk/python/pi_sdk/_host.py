@@ -9,6 +9,8 @@ from componentize_py_types import Err
 from wit_world.imports import calls, clock, files, types, ui
 from wit_world.imports.types import ErrorKind as ErrorKind
 
+from ._values import Output, Payload, encode, lower_output, printable
+
 # componentize-py can't abandon a wait, so a sleep looks for cancellation this often.
 _SLEEP_SLICE_MS = 100
 
@@ -25,30 +27,32 @@ class HostError(Exception):
 
 
 @contextmanager
-def _host_errors() -> Iterator[None]:
+def host_errors() -> Iterator[None]:
     try:
         yield
     except Err as failure:
         raise HostError(failure.value.kind, failure.value.message, failure.value.code) from None
 
 
-def text_output(text: str) -> types.ToolOutput:
-    return types.ToolOutput([types.Content_Text(text)], None, False, None)
-
-
 def current_call() -> types.Call:
-    """The call that this handler is answering: its id, folder and calling agent."""
+    """The call that this handler is answering: its id, folder and calling agent. `on_start` has none."""
     return running_call.get()
 
 
-def update(text: str) -> None:
+def update(output: str | Output) -> None:
     """Show a tool's output so far, in place of the last update."""
-    calls.update(current_call().id, text_output(text))
+    calls.update(current_call().id, lower_output(output))
+
+
+def emit(event: Payload | str) -> None:
+    """Send one event from a provider's `generate` or `sign_in`, or output from `bash_operations`."""
+    calls.emit(current_call().id, encode(event))
 
 
 def is_cancelled() -> bool:
     """Whether the call has been cancelled. If so, return within two seconds."""
-    return calls.is_cancelled(current_call().id)
+    call = running_call.get(None)
+    return call is not None and calls.is_cancelled(call.id)
 
 
 async def sleep(seconds: float) -> None:
@@ -61,31 +65,36 @@ async def sleep(seconds: float) -> None:
 
 def notify(message: str) -> None:
     """Show a notice."""
-    ui.notify(message, ui.Severity.INFO)
+    ui.notify(printable(message), ui.Severity.INFO)
 
 
 def set_status(key: str, text: str | None) -> None:
     """Set a short text in the footer, or clear it."""
-    ui.set_status(key, text)
+    ui.set_status(printable(key), None if text is None else printable(text))
+
+
+def _dialog(title: str) -> ui.Dialog:
+    call = running_call.get(None)
+    return ui.Dialog(printable(title), call.id if call else None, None)
 
 
 async def confirm(title: str, message: str) -> bool:
     """Ask a question. With no UI, the answer is no."""
-    return await ui.confirm(ui.Dialog(title, current_call().id, None), message)
+    return await ui.confirm(_dialog(title), printable(message))
 
 
 async def select(title: str, options: Sequence[str]) -> str | None:
     """Ask the user to choose an option."""
-    return await ui.select(ui.Dialog(title, current_call().id, None), list(options))
+    return await ui.select(_dialog(title), [*map(printable, options)])
 
 
 def read_text(path: str) -> str:
     """Read a UTF-8 file. Needs `read:`."""
-    with _host_errors():
-        return files.read(path, 0, None).decode().removeprefix("\ufeff")
+    with host_errors():
+        return files.read(printable(path), 0, None).decode().removeprefix("\ufeff")
 
 
 def write_text(path: str, text: str) -> None:
     """Replace a file in one step. Needs `write:`."""
-    with _host_errors():
-        files.write(path, text.encode(), files.WriteMode_Replace())
+    with host_errors():
+        files.write(printable(path), text.encode(), files.WriteMode_Replace())

@@ -4,7 +4,15 @@ use pi_tests::{Model, Reply, Rpc, Value, assert_contains, assert_lacks, json};
 
 use crate::project::Project;
 
-/// A conversation in which the prompt `[TOOL, ARGUMENTS]` has the model make that call.
+/// A model that answers the prompt `[TOOL, ARGUMENTS]` with that call.
+pub fn obedient_model() -> Model {
+    Model::answering(|request| match serde_json::from_str::<(String, Value)>(&request.prompt()) {
+        Ok((tool, arguments)) if request.roles().last() == Some(&"user") => Reply::call(&tool, arguments),
+        _ => Reply::text("Done."),
+    })
+}
+
+/// A conversation with the extension and an obedient model.
 struct Subject<'a> {
     project: &'a Project,
     model: Model,
@@ -26,13 +34,7 @@ pub fn check(project: &Project) {
 
 impl<'a> Subject<'a> {
     fn start(project: &'a Project) -> Self {
-        let model =
-            Model::answering(|request| match serde_json::from_str::<(String, Value)>(&request.prompt()) {
-                Ok((tool, arguments)) if request.roles().last() == Some(&"user") => {
-                    Reply::call(&tool, arguments)
-                }
-                _ => Reply::text("Done."),
-            });
+        let model = obedient_model();
         let rpc = project.converse(&model).rpc();
         Self { project, model, rpc }
     }

@@ -4,11 +4,13 @@
 
 mod authoring;
 mod conformance;
+mod offers;
 mod project;
+mod toolchains;
 
 use std::fs;
 
-use pi_tests::{Model, Reply, Value, assert_contains, assert_lacks, json};
+use pi_tests::{Model, Reply, Response, Server, Value, assert_contains, assert_lacks, json};
 
 use crate::project::Project;
 
@@ -30,8 +32,31 @@ fn typescript() {
     let project = Project::built("typescript");
     project.run(&["npm", "test"]);
     project.shows_the_compilers_error("index.ts", "export const broken: number = 'text';", "error TS2322");
+    check_bundle(&project);
     project.adopt_conformance();
     conformance::check(&project);
+}
+
+/// Publishes a bundle of two files and a CommonJS library, and runs it here and in pi.
+fn check_bundle(project: &Project) {
+    let world = &project.world;
+    world.write("conformance/index.ts", include_str!("bundled.ts"));
+    let helper = "type Unused = string;\n\nexport function fail(): never {\n  throw new Error('on purpose');\n}\n";
+    world.write("conformance/lib/helper.ts", helper);
+    world.write("conformance/node_modules/old/index.js", "exports.join = require('path').join;");
+    world.write("conformance/node_modules/old/index.d.ts", "export function join(...parts: string[]): string;");
+    project.build().success();
+    let tarball = world.pi(["ext", "pack", "conformance"]).run().success().stdout;
+    world.program("tar").args(["xf", tarball.trim()]).run().success();
+
+    let call = |name: &str| world.pi(["ext", "call", "./package", "join", &json!({"name": name}).to_string()]).run();
+    assert_eq!(call("b").success().stdout, "a/b\n");
+    assert_contains!(call("").failure().stdout, "package/lib/helper.ts:4:");
+
+    let model = Model::scripted([Reply::call("join", json!({"name": "b"})), Reply::text("Done.")]);
+    project.use_model(&model);
+    world.reference_pi(["-e", "./package", "--model", "scripted/main", "-p", "Go"]).run().success();
+    assert_eq!(model.last().tool_results(), ["a/b"]);
 }
 
 #[test]
@@ -51,13 +76,17 @@ fn python() {
 
     project.adopt_conformance();
     project.world.write("conformance/shapes.py", include_str!("shapes.py"));
-    project.append("extension.py", "import shapes");
+    project.world.write("conformance/offers.py", include_str!("offers.py"));
+    project.append("extension.py", "import offers\nimport shapes");
+    project.append("extension.py", &project.example("Other services"));
     conformance::check(&project);
     let schema = check_shapes(&project);
     assert_eq!(schema["style"], json!({"type": "string", "enum": ["solid", "dashed"]}));
     assert_eq!(schema["closed"], json!({"anyOf": [{"type": "boolean"}, {"type": "null"}]}));
     project.run(&["mypy", "extension.py", "pi/sdk/python/pi_entry.py"]);
     assert_contains!(project.log(), "at fail (extension.py:");
+    check_services(&project);
+    offers::check(&project);
 }
 
 #[test]
@@ -67,10 +96,14 @@ fn go() {
     project.shows_the_compilers_error("main.go", "var broken = missing", "undefined: missing");
     project.adopt_conformance();
     project.world.write("conformance/shapes.go", include_str!("shapes.go"));
+    project.world.write("conformance/offers.go", include_str!("offers.go"));
+    project.world.write("conformance/services.go", project.example("Other services"));
     conformance::check(&project);
     assert_eq!(check_shapes(&project)["closed"], json!({"type": "boolean"}));
     project.run(&["env", "GOOS=wasip1", "GOARCH=wasm", "go", "vet", ".", "pi", "pi/internal/..."]);
     assert_contains!(project.log(), "main.fail(");
+    check_services(&project);
+    offers::check(&project);
 }
 
 #[test]
@@ -85,6 +118,13 @@ fn c() {
     project.append("compile_flags.txt", "-Werror\n-Wextra\n-Wno-unused-parameter");
     project.adopt_conformance();
     conformance::check(&project);
+
+    project.world.write("conformance/src/extension.c", project.example("Other services"));
+    project.build().success();
+    check_services(&project);
+    project.world.write("conformance/src/extension.c", include_str!("offers.c"));
+    project.build().success();
+    offers::check(&project);
 }
 
 #[test]
@@ -113,6 +153,15 @@ fn c_reads_json_writes_files_and_names_the_function_that_trapped() {
     assert_contains!(crash, "at fall_over");
     assert_lacks!(crash, "wasm-function");
     assert_contains!(project.log(), "at fall_over");
+}
+
+/// Runs the example that the language's page gives of calling the bindings.
+fn check_services(project: &Project) {
+    let server = Server::start(|_| Response::text("First").chunk(" and second"));
+    let fetch = || project.call("fetch", json!({"url": server.url()}));
+    assert_contains!(fetch().run().failure().stdout, "--allow");
+    let allowed = fetch().args(["--allow", &format!("net:{}", server.url())]);
+    assert_eq!(allowed.run().success().stdout, "First and second\n");
 }
 
 /// Runs the tool `shapes`, checks what every SDK derives from its types, and returns its properties.

@@ -1,15 +1,10 @@
 //! A project from `pi ext new`, in a scratch folder outside the checkout.
 
-use std::{env, fs, os::unix::fs::symlink, time::Duration};
+use std::fs;
 
-use pi_tests::{
-    Model, Output, Pi, World, assert_contains, assert_lacks, binary, files_under, json, repository, tool_path,
-};
+use pi_tests::{Model, Output, Pi, Value, World, assert_contains, assert_lacks, files_under, json, repository};
 
-/// Enough to compile a toolchain's libraries on a busy machine.
-const BUILD_DEADLINE: Duration = Duration::from_secs(1800);
-/// Within the folder of installed programs.
-const TOOLCHAINS: [&str; 4] = ["cargo/bin", "go/bin", "node/bin", "python/bin"];
+use crate::toolchains;
 
 /// The project is in the folder `conformance` of the world's own.
 pub struct Project {
@@ -20,16 +15,8 @@ pub struct Project {
 impl Project {
     pub fn new(language: &'static str) -> Self {
         let world = World::new();
-        fs::create_dir(world.path("~/bin")).unwrap();
-        symlink(binary(), world.path("~/bin/pi")).unwrap();
-        world.pi(["ext", "new", "conformance", "--lang", language]).run().success();
-        let project = Self { world, language };
-        if language == "go" {
-            // The bindings' runtime comes from wit-bindgen's own sources, so that no module proxy is needed.
-            let replace = format!("-replace=go.bytecodealliance.org/pkg={}", tool_path("go-pkg").display());
-            project.run(&["go", "mod", "edit", &replace]);
-        }
-        project
+        toolchains::new_project(&world, "conformance", language);
+        Self { world, language }
     }
 
     /// Builds the template, and checks its tool, its command and its tarball.
@@ -43,30 +30,20 @@ impl Project {
         );
         assert_eq!(pi(&["-e", "./conformance", "-p", "/hello"]).stdout, "Hello, world!\n");
 
-        let entry = if language == "typescript" { "index.ts" } else { "conformance.wasm" };
-        let packed = pi(&["ext", "pack", "conformance"]).stderr;
-        let mut expected = ["README.md", entry, "package.json"];
+        let mut expected = match language {
+            "typescript" => vec!["dist/index.js", "dist/index.js.map"],
+            _ => vec!["conformance.wasm"],
+        };
+        expected.extend(["README.md", "package.json"]);
         expected.sort_unstable();
+        let packed = pi(&["ext", "pack", "conformance"]).stderr;
         assert_eq!(packed.split_whitespace().collect::<Vec<_>>(), expected);
         assert_lacks!(project.world.read("conformance/README.md"), "my-extension");
         project
     }
 
-    /// Gives a command the toolchains, and this machine's settings for them, but the world's agent folder.
     pub fn with_toolchains(&self, command: Pi) -> Pi {
-        let is_kept = |name: &str| {
-            !["PI_", "XDG_CACHE_HOME", "CARGO_TARGET_DIR", "CARGO_BUILD_"]
-                .iter()
-                .any(|own| name.starts_with(own))
-        };
-        let inherited = env::vars().filter(|(name, _)| is_kept(name));
-        let folders = [self.world.path("~/bin")].into_iter().chain(TOOLCHAINS.map(tool_path));
-        let path = env::join_paths(folders.chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
-        inherited
-            .fold(command, |command, (name, value)| command.env(&name, value))
-            .env("PATH", path)
-            .env("PI_CODING_AGENT_DIR", self.world.agent())
-            .deadline(BUILD_DEADLINE)
+        toolchains::with_toolchains(&self.world, command)
     }
 
     pub fn build(&self) -> Output {
@@ -87,7 +64,8 @@ impl Project {
 
     /// Breaks a source file. The component from before must survive.
     pub fn shows_the_compilers_error(&self, file: &str, line: &str, error: &str) {
-        let component = || fs::read(self.world.path("conformance/conformance.wasm")).ok();
+        let built = if self.language == "typescript" { "dist/index.js" } else { "conformance.wasm" };
+        let component = || fs::read(self.world.path("conformance").join(built)).unwrap();
         let before = component();
         self.append(file, line);
         assert_contains!(self.build().failure().stderr, error);
@@ -103,14 +81,33 @@ impl Project {
         }
     }
 
-    /// Prepares a run with this model and the extension, which is granted what it requires.
-    pub fn converse(&self, model: &Model) -> Pi {
+    pub fn use_model(&self, model: &Model) {
         let models = json!({"providers": {Model::PROVIDER: model.provider()}});
         self.world.write_json("~/.pi/agent/models.json", models);
+    }
+
+    /// Prepares a run with this model and the extension, which is granted what it requires.
+    pub fn converse(&self, model: &Model) -> Pi {
+        self.use_model(model);
+        self.world.settings(json!({"compaction": {"keepRecentTokens": 1}}));
         self.world.pi(["-e", "./conformance", "--grant", "--model", "scripted/main"])
     }
 
+    /// Runs a tool with no model, granted what the extension requires.
+    pub fn call(&self, tool: &str, arguments: Value) -> Pi {
+        self.world.pi(["ext", "call", "./conformance", tool, &arguments.to_string(), "--grant"])
+    }
+
+    /// The code under a heading of the language's page.
+    pub fn example(&self, heading: &str) -> String {
+        let page = repository().join(format!("docs/languages/{}.md", self.language));
+        let page = fs::read_to_string(page).unwrap();
+        let (_, section) = page.split_once(&format!("# {heading}\n")).expect("the heading");
+        let (_, code) = section.split_once(&format!("```{}\n", self.language)).expect("an example");
+        code.split_once("```").expect("its end").0.to_owned()
+    }
+
     pub fn log(&self) -> String {
-        self.world.pi(["ext", "log", "conformance"]).run().success().stdout
+        self.world.pi(["ext", "log", "conformance", "-n", "100000"]).run().success().stdout
     }
 }

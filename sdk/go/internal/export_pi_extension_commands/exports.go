@@ -1,21 +1,11 @@
 // Package export_pi_extension_commands is what the generated entry points of commands call.
 package export_pi_extension_commands
 
-import (
-	wit "go.bytecodealliance.org/pkg/wit/types"
+import "pi/internal/forward"
 
-	types "pi/bindings/pi_extension_types"
+// What the user invokes.
+var (
+	Run      = forward.Commands.Call
+	Complete = forward.Completers.Call
+	Shortcut = forward.Shortcuts.CallAlone
 )
-
-// Run is set by package pi.
-var Run func(call types.Call, name, arguments string) wit.Result[wit.Unit, types.Error]
-
-// Complete is never offered.
-func Complete(types.Call, string, string) wit.Result[[]types.Completion, types.Error] {
-	return wit.Ok[[]types.Completion, types.Error](nil)
-}
-
-// Shortcut is never offered.
-func Shortcut(types.Call, string) wit.Result[wit.Unit, types.Error] {
-	return wit.Ok[wit.Unit, types.Error](wit.Unit{})
-}

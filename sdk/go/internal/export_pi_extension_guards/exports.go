@@ -6,17 +6,20 @@ import (
 
 	guards "pi/bindings/pi_extension_guards"
 	types "pi/bindings/pi_extension_types"
+	"pi/internal/forward"
 )
 
-// ToolCall is set by package pi.
-var ToolCall func(types.Call, guards.Invocation) wit.Result[guards.Verdict, types.Error]
-
-// ToolResult is never offered.
-func ToolResult(types.Call, guards.Invocation, types.ToolOutput) wit.Result[wit.Option[types.ToolOutput], types.Error] {
-	return wit.Ok[wit.Option[types.ToolOutput], types.Error](wit.None[types.ToolOutput]())
+// ToolCall judges a call.
+func ToolCall(call types.Call, invocation guards.Invocation) forward.Result[guards.Verdict] {
+	return forward.Guards.Call(call, "tool_call", invocation)
 }
 
-// UserBash is never offered.
-func UserBash(types.Call, string) wit.Result[wit.Option[string], types.Error] {
-	return wit.Ok[wit.Option[string], types.Error](wit.None[string]())
+// ToolResult reviews a result.
+func ToolResult(
+	call types.Call, invocation guards.Invocation, output types.ToolOutput,
+) forward.Result[wit.Option[types.ToolOutput]] {
+	return forward.Reviewers.Call(call, "tool_result", forward.Review{F0: invocation, F1: output})
 }
+
+// UserBash may run a ! command in pi's place.
+var UserBash = forward.Hook("user_bash")

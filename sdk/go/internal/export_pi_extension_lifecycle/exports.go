@@ -8,14 +8,23 @@ import (
 
 	environment "pi/bindings/pi_extension_environment"
 	manifest "pi/bindings/pi_extension_manifest"
-	types "pi/bindings/pi_extension_types"
+	"pi/internal/forward"
 )
 
-// Describe is set by package pi.
-var Describe func() manifest.Description
+// Describe returns what the init functions registered.
+func Describe() manifest.Description { return forward.Description }
 
-// Start lets package os take relative paths. If the folder is gone, they fail when they are used.
-func Start(wit.Option[string]) wit.Result[wit.Unit, types.Error] {
+// Start runs once in each instance.
+func Start(wit.Option[string]) forward.Result[wit.Unit] {
+	// Lets package os take relative paths. If the folder is gone, they fail when they are used.
 	_ = os.Chdir(environment.Info().Cwd)
-	return wit.Ok[wit.Unit, types.Error](wit.Unit{})
+	forward.Running = true
+	return forward.Attempt(func() (done wit.Unit, err error) {
+		for _, start := range forward.Starts {
+			if err := start(); err != nil {
+				return done, err
+			}
+		}
+		return done, nil
+	})
 }

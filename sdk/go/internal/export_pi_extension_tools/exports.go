@@ -2,15 +2,14 @@
 package export_pi_extension_tools
 
 import (
-	wit "go.bytecodealliance.org/pkg/wit/types"
-
 	types "pi/bindings/pi_extension_types"
+	"pi/internal/forward"
 )
 
-// Execute is set by package pi.
-var Execute func(call types.Call, name, id, arguments string) wit.Result[types.ToolOutput, types.Error]
-
-// PrepareArguments is never offered.
-func PrepareArguments(_ types.Call, _, arguments string) wit.Result[string, types.Error] {
-	return wit.Ok[string, types.Error](arguments)
+// Execute runs a tool.
+func Execute(call types.Call, name, _, arguments string) forward.Result[types.ToolOutput] {
+	return forward.Tools.Call(call, name, arguments)
 }
+
+// PrepareArguments repairs a tool's arguments.
+var PrepareArguments = forward.Preparers.Call

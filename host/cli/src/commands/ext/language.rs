@@ -67,7 +67,7 @@ impl Language {
             return Ok(());
         }
         let sdk = format!("sdk/{}/", self.folder_name());
-        for (source, target) in [("wit/", "wit"), ("sdk/wit/", "wit"), (&sdk, &sdk)] {
+        for (source, target) in [("wit/", "wit"), (&sdk, &sdk)] {
             for (path, text) in embedded(source) {
                 write(&kit.join(target).join(path), &text.replace(WORKSPACE_LINE, ""))?;
             }

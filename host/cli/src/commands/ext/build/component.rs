@@ -31,7 +31,7 @@ const GO: Tool = Tool {
 };
 
 /// Neither language can suspend a call, so every function is lifted and lowered synchronously.
-const WORLD: [&str; 4] = ["pi/wit", "--world", "common", "--async=-all"];
+const WORLD: [&str; 4] = ["pi/wit", "--world", "extension", "--async=-all"];
 const MODULE: &str = "pi/build/module.wasm";
 const ADAPTER: &str = "pi/build/wasi_snapshot_preview1.wasm";
 const COMPONENT: &str = "pi/build/component.wasm";
@@ -94,7 +94,7 @@ fn wrap(project: &Project, wasm_tools: &Path) -> anyhow::Result<PathBuf> {
         WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
         pi_files::Access::Usual,
     )?;
-    project.run(wasm_tools, &["component", "embed", "--world", "common", "pi/wit", MODULE, "-o", MODULE])?;
+    project.run(wasm_tools, &["component", "embed", "--world", "extension", "pi/wit", MODULE, "-o", MODULE])?;
     project.run(wasm_tools, &["component", "new", "--adapt", ADAPTER, MODULE, "-o", COMPONENT])?;
     Ok(project.path(COMPONENT))
 }

@@ -1,21 +1,20 @@
-//! `pi ext build`. Each language's steps are a function that returns the component it made.
+//! `pi ext build`. A compiled language's steps are a function that returns the component it made.
 
 mod component;
 mod python;
 mod rust;
 mod toolchain;
+mod typescript;
 
 use std::{fs, path::Path, process::ExitCode};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use pi_files::Access;
 use serde::Deserialize;
 
-use self::toolchain::{Project, Tool};
+use self::toolchain::Project;
 use super::{inspect, language::Language};
 use crate::Environment;
-
-const NPM: Tool = Tool { names: &["npm"], install: "sudo apt-get install npm   (macOS: brew install node)" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,7 +51,7 @@ fn build(folder: &Path) -> anyhow::Result<()> {
         Language::Python => python::build,
         Language::Go => component::build_go,
         Language::C => component::build_c,
-        Language::Typescript => return check_typescript(&project),
+        Language::Typescript => return typescript::build(&project),
     };
     let target = folder.join(component_entry(folder)?);
     language.write_kit(folder)?;
@@ -69,18 +68,4 @@ fn component_entry(folder: &Path) -> anyhow::Result<String> {
     components.into_iter().chain(extensions).find(|entry| entry.ends_with(".wasm")).with_context(|| {
         format!("{} names no component. Add: \"pi\": {{\"extensions\": [\"./NAME.wasm\"]}}", path.display())
     })
-}
-
-/// pi runs TypeScript as it is, so there is nothing to emit.
-fn check_typescript(project: &Project) -> anyhow::Result<()> {
-    let npm = NPM.find()?;
-    project.when_changed("package.json", "node_modules", || {
-        project.run(&npm, &["install", "--ignore-scripts", "--no-audit", "--no-fund"])
-    })?;
-    let compiler = project.path("node_modules/.bin/tsc");
-    ensure!(
-        compiler.exists(),
-        "The project has no compiler. Install it with:\n  npm install --save-dev typescript"
-    );
-    project.run(compiler, &[])
 }

@@ -18,7 +18,7 @@ pub fn build(project: &Project) -> anyhow::Result<PathBuf> {
         project.run(project.path(".venv/bin/python"), &install)
     })?;
     let componentize_py = |arguments: &[&str]| {
-        let world = ["--quiet", "--wit-path", "pi/wit", "--world", "common"];
+        let world = ["--quiet", "--wit-path", "pi/wit", "--world", "extension"];
         // The script's own first line names the folder that the project was in when it was installed.
         let mut command = project.command(project.path(".venv/bin/python"), &[".venv/bin/componentize-py"]);
         finish(command.args(world).args(arguments).env("VIRTUAL_ENV", project.path(".venv")))
