@@ -54,15 +54,15 @@ static void enter(call_t *call) {
   pi_extension_types_call_free(call);
 }
 
-static pi_result run(pi_role role, const char *name, string_t *input) {
+static pi_result pi_run_handler(pi_role role, const char *name, string_t *input) {
   const char *text = input ? pi_take(input) : "";
   pi_handler handler = pi_find(role, name).plain;
   return handler ? handler(text) : pi_error("There is no handler for %s.", name);
 }
 
-static pi_result dispatch(pi_role role, call_t *call, string_t *name, string_t *input) {
+static pi_result pi_dispatch(pi_role role, call_t *call, string_t *name, string_t *input) {
   enter(call);
-  return run(role, pi_take(name), input);
+  return pi_run_handler(role, pi_take(name), input);
 }
 
 static bool succeeded(pi_result result, failure_t *error) {
@@ -98,23 +98,23 @@ bool exports_pi_extension_lifecycle_start(string_t *data, failure_t *error) {
 bool exports_pi_extension_tools_execute(call_t *call, string_t *name, string_t *id, string_t *arguments,
                                         output_t *ret, failure_t *error) {
   bindings_string_free(id);
-  *ret = output_of(dispatch(ROLE_TOOL, call, name, arguments));
+  *ret = output_of(pi_dispatch(ROLE_TOOL, call, name, arguments));
   return true;
 }
 
 bool exports_pi_extension_tools_prepare_arguments(call_t *call, string_t *name, string_t *arguments,
                                                   string_t *ret, failure_t *error) {
-  return answered(dispatch(ROLE_PREPARE, call, name, arguments), ret, error);
+  return answered(pi_dispatch(ROLE_PREPARE, call, name, arguments), ret, error);
 }
 
 bool exports_pi_extension_commands_run(call_t *call, string_t *name, string_t *arguments, failure_t *error) {
-  return succeeded(dispatch(ROLE_COMMAND, call, name, arguments), error);
+  return succeeded(pi_dispatch(ROLE_COMMAND, call, name, arguments), error);
 }
 
 bool exports_pi_extension_commands_complete(call_t *call, string_t *name, string_t *prefix,
                                             exports_pi_extension_commands_list_completion_t *ret,
                                             failure_t *error) {
-  pi_result result = dispatch(ROLE_COMPLETE, call, name, prefix);
+  pi_result result = pi_dispatch(ROLE_COMPLETE, call, name, prefix);
   if (!succeeded(result, error)) return false;
   *ret = (exports_pi_extension_commands_list_completion_t){0};
   for (char *rest = editable(result.text), *line; (line = next_line(&rest));) {
@@ -126,11 +126,11 @@ bool exports_pi_extension_commands_complete(call_t *call, string_t *name, string
 }
 
 bool exports_pi_extension_commands_shortcut(call_t *call, string_t *key, failure_t *error) {
-  return succeeded(dispatch(ROLE_SHORTCUT, call, key, NULL), error);
+  return succeeded(pi_dispatch(ROLE_SHORTCUT, call, key, NULL), error);
 }
 
 bool exports_pi_extension_events_on_event(call_t *call, string_t *name, string_t *payload, failure_t *error) {
-  return succeeded(dispatch(ROLE_EVENT, call, name, payload), error);
+  return succeeded(pi_dispatch(ROLE_EVENT, call, name, payload), error);
 }
 
 // A NUL would end the string early, and hide the rest from the guard.
@@ -227,7 +227,7 @@ bool exports_pi_extension_ui_hooks_render(call_t *call, pi_extension_manifest_re
                                                  exports_pi_extension_##interface##_option_json_t *ret, \
                                                  failure_t *error) { \
     enter(call); \
-    pi_result result = run(ROLE_HOOK, #name, event); \
+    pi_result result = pi_run_handler(ROLE_HOOK, #name, event); \
     ret->is_some = result.text != NULL; \
     return result.text ? answered(result, &ret->val, error) : succeeded(result, error); \
   }
@@ -259,23 +259,23 @@ HOOK(ui_hooks, terminal_input)
 
 bool exports_pi_extension_providers_generate(call_t *call, string_t *id, string_t *request,
                                              failure_t *error) {
-  return succeeded(dispatch(ROLE_GENERATE, call, id, request), error);
+  return succeeded(pi_dispatch(ROLE_GENERATE, call, id, request), error);
 }
 
 bool exports_pi_extension_providers_list_models(call_t *call, string_t *id, string_t *ret, failure_t *error) {
-  return answered(dispatch(ROLE_LIST_MODELS, call, id, NULL), ret, error);
+  return answered(pi_dispatch(ROLE_LIST_MODELS, call, id, NULL), ret, error);
 }
 
 bool exports_pi_extension_providers_sign_in(call_t *call, string_t *id, string_t *ret, failure_t *error) {
-  return answered(dispatch(ROLE_SIGN_IN, call, id, NULL), ret, error);
+  return answered(pi_dispatch(ROLE_SIGN_IN, call, id, NULL), ret, error);
 }
 
 bool exports_pi_extension_providers_refresh(call_t *call, string_t *id, string_t *credential, string_t *ret,
                                             failure_t *error) {
-  return answered(dispatch(ROLE_REFRESH, call, id, credential), ret, error);
+  return answered(pi_dispatch(ROLE_REFRESH, call, id, credential), ret, error);
 }
 
 bool exports_pi_extension_providers_api_key(call_t *call, string_t *id, string_t *credential, string_t *ret,
                                             failure_t *error) {
-  return answered(dispatch(ROLE_API_KEY, call, id, credential), ret, error);
+  return answered(pi_dispatch(ROLE_API_KEY, call, id, credential), ret, error);
 }

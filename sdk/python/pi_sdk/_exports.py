@@ -1,13 +1,10 @@
 """The contract's exports, which forward to the handlers and turn exceptions into errors."""
 
 import inspect
-import io
 import json
 import os
-import sys
 import traceback
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from componentize_py_types import Err
@@ -16,6 +13,7 @@ from wit_world.exports import guards
 from wit_world.imports import environment, manifest
 from wit_world.imports.types import Call, Completion, Error, ErrorKind, ToolOutput
 
+from . import _interpreter
 from ._extension import Extension, HookName
 from ._host import HostError, running_call
 from ._values import (
@@ -72,7 +70,7 @@ def _discard(_: object) -> None:
     return None
 
 
-def _hook(name: HookName) -> Callable[[Any, Call, str], Coroutine[Any, Any, str | None]]:
+def _hook(name: HookName) -> Callable[..., Coroutine[Any, Any, str | None]]:
     async def export(_: object, call: Call, event: str) -> str | None:
         return await _answer(call, ("hook", name), _given(event), encode_optional)
 
@@ -84,12 +82,7 @@ class Lifecycle(exports.Lifecycle):
         return Extension.instance.description
 
     async def start(self, data: str | None) -> None:
-        # An instance never exits, so nothing else would flush what `print` wrote.
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(line_buffering=True)
-        # Lets `open` take relative paths. If the folder is gone, they fail when they are used.
-        with suppress(OSError):
-            os.chdir(environment.info().cwd)
+        _interpreter.settle_in()
         Extension.instance.is_running = True
         for start in Extension.instance.starts:
             await _attempt(start, _discard)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, ClassVar, Literal, TypeVar, overload
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, overload
 
 from wit_world.imports import environment, manifest, registry
 
@@ -50,7 +50,7 @@ HookName = Literal[
 RowKind = Literal["tool_call", "tool_result", "message", "entry"]
 
 T = TypeVar("T")
-Now = T | Awaitable[T]
+Now: TypeAlias = Awaitable[T] | T
 """What a plain or an `async` function returns."""
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
@@ -98,6 +98,7 @@ class Extension:
     @overload
     def tool(
         self,
+        /,
         *,
         label: str | None = None,
         options: Payload | None = None,
@@ -131,7 +132,7 @@ class Extension:
     @overload
     def command(self, function: Command, /) -> Command: ...
     @overload
-    def command(self, *, complete: Completer) -> Callable[[Command], Command]: ...
+    def command(self, /, *, complete: Completer) -> Callable[[Command], Command]: ...
     def command(
         self, function: Callable[[str], Now[None]] | None = None, /, *, complete: Completer | None = None
     ) -> Callable[..., object]:
@@ -157,13 +158,11 @@ class Extension:
 
     def switch(self, name: str, description: str) -> Callable[[], bool]:
         """Offer `--name`. Returns a function that tells a handler whether it was given."""
-        self._offer(manifest.Offer_Flag(manifest.Flag(name, description, manifest.FlagKind_Switch(False))))
-        return lambda: bool(decode_optional(environment.flag(name)))
+        return self._flag(name, description, manifest.FlagKind_Switch(False))
 
     def flag(self, name: str, description: str, default: str = "") -> Callable[[], str]:
         """Offer `--name VALUE`. Returns a function that gives a handler the value."""
-        self._offer(manifest.Offer_Flag(manifest.Flag(name, description, manifest.FlagKind_Text(default))))
-        return lambda: str(decode_optional(environment.flag(name)))
+        return self._flag(name, description, manifest.FlagKind_Text(default))
 
     def setting(self, key: str) -> None:
         """Name a key of `settings.json` that `environment.set_setting` may write."""
@@ -214,6 +213,12 @@ class Extension:
         login = config.get("name", name) if sign_in else None
         provider = manifest.Provider(name, encode(config), bool(generate), bool(list_models), login)
         self._offer(manifest.Offer_Provider(provider))
+
+    def _flag(self, name: str, description: str, kind: manifest.FlagKind) -> Callable[[], Any]:
+        # The bindings also import `enum.Flag`, which mypy takes for this one.
+        flag = manifest.Flag(name, description, kind)  # type: ignore[attr-defined, call-arg]
+        self._offer(manifest.Offer_Flag(flag))
+        return lambda: decode_optional(environment.flag(name))
 
     def _add(self, kind: str, name: str, offer: manifest.Offer | None, function: Handler) -> Handler:
         if (kind, name) in self.handlers and not self.is_running:

@@ -11,7 +11,9 @@ static pi_result read_values(const char *json) {
                pi_json_at(list, 2) ? "present" : "absent");
 }
 
-static pi_result fall_over(const char *json) { __builtin_trap(); }
+static pi_result fall_over(void) { __builtin_trap(); }
+
+static pi_result crash(const char *json) { return fall_over(); }
 
 static pi_result save(const char *json) {
   pi_result written = pi_write_file("saved.txt", "text");
@@ -24,5 +26,5 @@ void pi_setup(void) {
   pi_tool("values", "Read values.", PI_JSON({"type" : "object"}), read_values);
   pi_optional("write:.", "To save");
   pi_tool("save", "Write and ask.", PI_JSON({"type" : "object"}), save);
-  pi_tool("crash", "Crash.", PI_JSON({"type" : "object"}), fall_over);
+  pi_tool("crash", "Crash.", PI_JSON({"type" : "object"}), crash);
 }

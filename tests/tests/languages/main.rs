@@ -24,7 +24,14 @@ fn rust() {
         "cannot find value `missing`",
     );
     project.adopt_conformance();
+    let crash = r#"fn setup(pi: &mut Extension) { pi.tool("crash", async |_: NoArguments| Ok(fall_over()));"#;
+    let source = project.world.read("conformance/src/lib.rs").replace("fn setup(pi: &mut Extension) {", crash);
+    project.world.write("conformance/src/lib.rs", source);
+    project.append("src/lib.rs", r#"#[inline(never)] fn fall_over() -> String { panic!("on purpose") }"#);
     conformance::check(&project);
+    let crash = project.call("crash", json!({})).run().failure().stdout;
+    assert_contains!(crash, "panicked at src/lib.rs:");
+    assert_contains!(crash, "on purpose\n  at conformance::fall_over");
 }
 
 #[test]
@@ -85,6 +92,9 @@ fn python() {
     assert_eq!(schema["closed"], json!({"anyOf": [{"type": "boolean"}, {"type": "null"}]}));
     project.run(&["mypy", "extension.py", "pi/sdk/python/pi_entry.py"]);
     assert_contains!(project.log(), "at fail (extension.py:");
+    let late = project.call("late", json!({})).run().failure();
+    assert_contains!(late.stdout, "Import it at the top level");
+    assert_lacks!(late.stderr, "--allow");
     check_services(&project);
     offers::check(&project);
 }
@@ -102,6 +112,8 @@ fn go() {
     assert_eq!(check_shapes(&project)["closed"], json!({"type": "boolean"}));
     project.run(&["env", "GOOS=wasip1", "GOARCH=wasm", "go", "vet", ".", "pi", "pi/internal/..."]);
     assert_contains!(project.log(), "main.fail(");
+    let crash = project.call("crash", json!({})).run().failure().stdout;
+    assert_contains!(crash, "panic: in a goroutine\n  at main.fallOver");
     check_services(&project);
     offers::check(&project);
 }
@@ -150,7 +162,7 @@ fn c_reads_json_writes_files_and_names_the_function_that_trapped() {
     assert_eq!((&*allowed.success().stdout, &*project.world.read("saved.txt")), ("0\n", "text"));
 
     let crash = call("crash", "{}").failure().stdout;
-    assert_contains!(crash, "at fall_over");
+    assert_contains!(crash, "at fall_over\n  at crash");
     assert_lacks!(crash, "wasm-function");
     assert_contains!(project.log(), "at fall_over");
 }

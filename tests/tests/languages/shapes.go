@@ -31,3 +31,13 @@ func init() {
 		return fmt.Sprintf(`{"confirmed": %t}`, call.Confirm("Sure?", "")), err
 	})
 }
+
+func fallOver() { panic("in a goroutine") }
+
+// A panic that the SDK can't recover from.
+func init() {
+	pi.Tool("crash", "", func(pi.Call, struct{}) (string, error) {
+		go fallOver()
+		select {}
+	})
+}

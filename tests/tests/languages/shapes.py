@@ -1,5 +1,7 @@
 """A tool with every kind of parameter, which writes and asks."""
 
+import asyncio
+import importlib
 import os
 from typing import Annotated, Literal, NotRequired, TypedDict
 
@@ -21,6 +23,12 @@ async def shapes(
     style: Literal["solid", "dashed"] = "solid",
     closed: bool | None = None,
 ) -> dict[str, bool]:
+    await asyncio.sleep(0.001)
     os.stat("open")
     write_text("open/saved.txt", str(points[0]["x"]))
     return {"confirmed": await confirm("Sure?", "")}
+
+
+@Extension.instance.tool
+def late() -> None:
+    importlib.import_module("csv")

@@ -10,8 +10,11 @@ use crate::limits::Exceeded;
 /// Frames that the user and the model are shown. The log has them all.
 const BRIEF_FRAMES: usize = 4;
 /// How the names of library functions begin, which say little about what the extension was doing.
-const LIBRARY_FRAMES: &[&str] =
-    &["abort", "__", "rust_", "std::", "core::", "alloc::", "panic_abort::", "futures_", "wit_bindgen::"];
+const LIBRARY_FRAMES: [&[&str]; 3] = [C_FRAMES, RUST_FRAMES, GO_FRAMES];
+const C_FRAMES: &[&str] = &["abort", "__", "pi_dispatch", "pi_run_handler", "exports_pi_extension_"];
+const RUST_FRAMES: &[&str] =
+    &["rust_", "std::", "core::", "alloc::", "panic_abort::", "futures_", "wit_bindgen::", "pi_sdk::"];
+const GO_FRAMES: &[&str] = &["runtime.", "wasm_pc_f_loop", "pi.", "pi_internal_", "pi_bindings_", "pi_extension_"];
 
 pub(crate) struct Crash {
     /// The cause, and where in the extension it happened.
@@ -24,8 +27,8 @@ pub(crate) struct Crash {
 pub(crate) fn explain(error: &Error, last_words: &str) -> Crash {
     let cause = cause(error, last_words);
     let frames = error.downcast_ref::<WasmBacktrace>().map(frame_names).unwrap_or_default();
-    let is_library =
-        |name: &str| LIBRARY_FRAMES.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix));
+    let prefixes = LIBRARY_FRAMES.concat();
+    let is_library = |name: &str| prefixes.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix));
     let own = frames.iter().filter(|name| !is_library(name));
     let trace = |frames: &mut dyn Iterator<Item = &String>| {
         frames.fold(cause.clone(), |mut text, name| {

@@ -16,6 +16,8 @@ use crate::{limits, link::Link, log::Kind};
 
 /// The longest line, and the most that one write takes.
 const CHUNK_BYTES: usize = 16 << 10;
+/// Go prints its stacks after the message of a panic.
+const KEPT_ERROR_BYTES: usize = 16 << 10;
 const LAST_WORDS_BYTES: usize = 1 << 10;
 /// What a line costs beyond its text, so that empty ones count too.
 const LINE_COST: usize = 100;
@@ -58,10 +60,12 @@ impl Output {
     /// The last thing on standard error, on one line: the message of a panic, if there was one.
     pub fn last_words(&self) -> String {
         let tail = String::from_utf8_lossy(&self.buffers.lock().last_words).into_owned();
+        let is_from_go = |line: &&str| line.starts_with("panic: ") || line.starts_with("fatal error: ");
         let message = match tail.rfind("panicked at") {
             Some(start) => &tail[start..],
-            None => tail.lines().last().unwrap_or_default(),
+            None => tail.lines().rfind(is_from_go).or(tail.lines().last()).unwrap_or_default(),
         };
+        let message = &message[..message.floor_char_boundary(LAST_WORDS_BYTES)];
         let lines = message.lines().filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
         text::plain(&lines.collect::<Vec<_>>().join(" ")).into_owned()
     }
@@ -70,7 +74,7 @@ impl Output {
         let mut buffers = self.buffers.lock();
         if is_error {
             buffers.last_words.extend(bytes);
-            let excess = buffers.last_words.len().saturating_sub(LAST_WORDS_BYTES);
+            let excess = buffers.last_words.len().saturating_sub(KEPT_ERROR_BYTES);
             buffers.last_words.drain(..excess);
         }
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
