@@ -50,6 +50,7 @@ fn check_bundle(project: &Project) {
     world.write("conformance/index.ts", include_str!("bundled.ts"));
     let helper = "type Unused = string;\n\nexport function fail(): never {\n  throw new Error('on purpose');\n}\n";
     world.write("conformance/lib/helper.ts", helper);
+    world.write("conformance/node_modules/old/package.json", "{}");
     world.write("conformance/node_modules/old/index.js", "exports.join = require('path').join;");
     world.write("conformance/node_modules/old/index.d.ts", "export function join(...parts: string[]): string;");
     project.build().success();
