@@ -71,7 +71,7 @@ fn draws_and_takes_keys(pi: Pi, project: &Project) {
     terminal.wait_for("Pressed.");
 
     terminal.send("/paint cr");
-    assert_contains!(terminal.wait_for("A red"), "crimson");
+    assert_contains!(terminal.wait_for("crimson"), "A red");
     terminal.send(key::TAB);
     terminal.wait_for("/paint crimson");
     terminal.send(key::ENTER);
