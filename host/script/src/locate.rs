@@ -50,7 +50,8 @@ impl Origin {
 fn before_bundling(map: &SourceMap, bundle: &Path, (line, column): Position) -> Option<(PathBuf, Position)> {
     let on_line = map.get_tokens().filter(|token| token.get_dst_line() == line);
     let token = on_line.reduce(|nearest, next| if next.get_dst_col() <= column { next } else { nearest })?;
-    let source = Path::new(map.get_source_root().unwrap_or_default()).join(map.get_source(token.get_source_id()?)?);
+    let source =
+        Path::new(map.get_source_root().unwrap_or_default()).join(map.get_source(token.get_source_id()?)?);
     // A published package may lack its sources, so the path is resolved as text.
     let mut path = bundle.parent()?.to_owned();
     for part in source.components() {

@@ -139,7 +139,8 @@ fn errors_name_the_line_as_written() {
 fn errors_in_a_bundle_name_the_source_that_its_map_gives() {
     let map = r#"{"version": 3, "sources": ["../src/a.ts"], "names": [], "mappings": ";AAIE,MAAM"}"#;
     for (map, place) in [(map, "p/src/a.ts:5:9"), ("{ damaged", "p/dist/a.js:2:7")] {
-        let tree = Tree::of(&[("p/dist/a.js", "// src/a.ts\nthrow new Error();\n"), ("p/dist/a.js.map", map)]);
+        let tree =
+            Tree::of(&[("p/dist/a.js", "// src/a.ts\nthrow new Error();\n"), ("p/dist/a.js.map", map)]);
         let modules = tree.modules("p/dist/a.js");
         let frame = format!("    at {}:2:7", modules.entry().display());
         assert_eq!(modules.locate(&frame), format!("    at {}", tree.root.join(place).display()));

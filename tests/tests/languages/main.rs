@@ -25,7 +25,8 @@ fn rust() {
     );
     project.adopt_conformance();
     let crash = r#"fn setup(pi: &mut Extension) { pi.tool("crash", async |_: NoArguments| Ok(fall_over()));"#;
-    let source = project.world.read("conformance/src/lib.rs").replace("fn setup(pi: &mut Extension) {", crash);
+    let source =
+        project.world.read("conformance/src/lib.rs").replace("fn setup(pi: &mut Extension) {", crash);
     project.world.write("conformance/src/lib.rs", source);
     project.append("src/lib.rs", r#"#[inline(never)] fn fall_over() -> String { panic!("on purpose") }"#);
     conformance::check(&project);
@@ -48,16 +49,21 @@ fn typescript() {
 fn check_bundle(project: &Project) {
     let world = &project.world;
     world.write("conformance/index.ts", include_str!("bundled.ts"));
-    let helper = "type Unused = string;\n\nexport function fail(): never {\n  throw new Error('on purpose');\n}\n";
+    let helper =
+        "type Unused = string;\n\nexport function fail(): never {\n  throw new Error('on purpose');\n}\n";
     world.write("conformance/lib/helper.ts", helper);
     world.write("conformance/node_modules/old/package.json", "{}");
     world.write("conformance/node_modules/old/index.js", "exports.join = require('path').join;");
-    world.write("conformance/node_modules/old/index.d.ts", "export function join(...parts: string[]): string;");
+    world.write(
+        "conformance/node_modules/old/index.d.ts",
+        "export function join(...parts: string[]): string;",
+    );
     project.build().success();
     let tarball = world.pi(["ext", "pack", "conformance"]).run().success().stdout;
     world.program("tar").args(["xf", tarball.trim()]).run().success();
 
-    let call = |name: &str| world.pi(["ext", "call", "./package", "join", &json!({"name": name}).to_string()]).run();
+    let call =
+        |name: &str| world.pi(["ext", "call", "./package", "join", &json!({"name": name}).to_string()]).run();
     assert_eq!(call("b").success().stdout, "a/b\n");
     assert_contains!(call("").failure().stdout, "package/lib/helper.ts:4:");
 

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use pi_tests::{Model, Output, Pi, Value, World, assert_contains, assert_lacks, files_under, json, repository};
+use pi_tests::{
+    Model, Output, Pi, Value, World, assert_contains, assert_lacks, files_under, json, repository,
+};
 
 use crate::toolchains;
 

@@ -14,7 +14,8 @@ const LIBRARY_FRAMES: [&[&str]; 3] = [C_FRAMES, RUST_FRAMES, GO_FRAMES];
 const C_FRAMES: &[&str] = &["abort", "__", "pi_dispatch", "pi_run_handler", "exports_pi_extension_"];
 const RUST_FRAMES: &[&str] =
     &["rust_", "std::", "core::", "alloc::", "panic_abort::", "futures_", "wit_bindgen::", "pi_sdk::"];
-const GO_FRAMES: &[&str] = &["runtime.", "wasm_pc_f_loop", "pi.", "pi_internal_", "pi_bindings_", "pi_extension_"];
+const GO_FRAMES: &[&str] =
+    &["runtime.", "wasm_pc_f_loop", "pi.", "pi_internal_", "pi_bindings_", "pi_extension_"];
 
 pub(crate) struct Crash {
     /// The cause, and where in the extension it happened.
@@ -28,7 +29,8 @@ pub(crate) fn explain(error: &Error, last_words: &str) -> Crash {
     let cause = cause(error, last_words);
     let frames = error.downcast_ref::<WasmBacktrace>().map(frame_names).unwrap_or_default();
     let prefixes = LIBRARY_FRAMES.concat();
-    let is_library = |name: &str| prefixes.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix));
+    let is_library =
+        |name: &str| prefixes.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix));
     let own = frames.iter().filter(|name| !is_library(name));
     let trace = |frames: &mut dyn Iterator<Item = &String>| {
         frames.fold(cause.clone(), |mut text, name| {

@@ -26,7 +26,8 @@ const SKILL: &str = "builtin:authoring";
 /// An editor's save is several changes. A build starts once they have stopped for this long.
 const QUIET: Duration = Duration::from_millis(100);
 /// What builds write in a project, besides hidden files and components.
-const GENERATED: [&str; 7] = [KIT, "target", "dist", "node_modules", "Cargo.lock", "package-lock.json", "go.sum"];
+const GENERATED: [&str; 7] =
+    [KIT, "target", "dist", "node_modules", "Cargo.lock", "package-lock.json", "go.sum"];
 /// How much of a failed build's output is shown.
 const FAILURE_LINES: usize = 60;
 

@@ -94,7 +94,8 @@ fn wrap(project: &Project, wasm_tools: &Path) -> anyhow::Result<PathBuf> {
         WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
         pi_files::Access::Usual,
     )?;
-    project.run(wasm_tools, &["component", "embed", "--world", "extension", "pi/wit", MODULE, "-o", MODULE])?;
+    project
+        .run(wasm_tools, &["component", "embed", "--world", "extension", "pi/wit", MODULE, "-o", MODULE])?;
     project.run(wasm_tools, &["component", "new", "--adapt", ADAPTER, MODULE, "-o", COMPONENT])?;
     Ok(project.path(COMPONENT))
 }
