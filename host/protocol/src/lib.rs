@@ -42,9 +42,6 @@ pub use usage::*;
 /// A JSON object that keeps its keys in order.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;
 
-/// The pi release whose files, flags and protocols this build follows.
-pub const PI_VERSION: &str = "1.11.0";
-
 /// What `pi --version` prints. Programs that drive pi check the part before the `+`.
 pub const VERSION: &str = concat!("1.11.0+wasm.", env!("CARGO_PKG_VERSION"));
 

@@ -260,13 +260,6 @@ impl Session {
         Ok(self.decode(self.tree.path_to(Some(self.index_of(id)?))))
     }
 
-    /// The state that extensions saved on the current branch, oldest first. Decodes nothing else.
-    pub fn custom_entries(&self) -> Vec<Arc<Entry>> {
-        self.decode(
-            self.tree.path_to(self.leaf).into_iter().filter(|&index| self.tree.kind(index) == Kind::Custom),
-        )
-    }
-
     pub(crate) fn decode(&self, indices: impl IntoIterator<Item = Index>) -> Vec<Arc<Entry>> {
         indices.into_iter().filter_map(|index| self.tree.entry(index)).cloned().collect()
     }

@@ -97,11 +97,6 @@ impl Settings {
         &self.merged
     }
 
-    /// The keys of one file alone. An untrusted project has none.
-    pub fn json_of(&self, level: Level) -> &JsonObject {
-        &self.layer(level).json
-    }
-
     /// The packages and resource paths that one file lists.
     pub fn resources(&self, level: Level) -> &ResourceSettings {
         &self.layer(level).resources

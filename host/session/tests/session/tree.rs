@@ -78,7 +78,7 @@ fn settings_names_labels_and_extension_state_from_before_a_compaction_survive_a_
     let labels: Vec<_> = reopened.labels().into_iter().map(|(id, label)| (id, label.text)).collect();
     assert_eq!(labels, [(answer.id.clone(), "stays".into())]);
     assert_eq!(reopened.name(), Some("two lines"));
-    assert_eq!(reopened.custom_entries(), [state]);
+    assert!(reopened.entries().contains(&state));
     assert_eq!(reopened.context().thinking_level, Some(ThinkingLevel::High));
     assert_eq!(reopened.context().model, Some(("p".into(), "m".into())));
 }
