@@ -285,3 +285,27 @@ fn a_failed_renewal_never_removes_the_credential() {
         assert_eq!((tokens.requests().len(), world.read(AUTH)), (requests, before));
     }
 }
+
+#[test]
+fn a_key_goes_over_tls_only_to_a_server_that_the_system_or_the_user_trusts() {
+    const NEW_CERTIFICATE: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem \
+        -out certificate.pem -subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    const FRONT: &str = "const identity = { key: fs.readFileSync('key.pem'), cert: fs.readFileSync('certificate.pem') };
+        const front = tls.createServer(identity, (outer) =>
+          stream.pipeline(outer, net.connect(Number(process.argv[1]), '127.0.0.1'), outer, () => {}));
+        front.listen(0, '127.0.0.1', () => console.log(`https://127.0.0.1:${front.address().port}`));";
+    let server = COMPLETIONS.serve_answers();
+    let world = COMPLETIONS.world(&server);
+    world.program("openssl").args(NEW_CERTIFICATE.split_whitespace()).run().success();
+    let front = world.node(["-e", FRONT, &server.port().to_string()]).spawn();
+    front.wait_for_stdout("\n");
+    let mut provider = COMPLETIONS.provider(&server);
+    provider["baseUrl"] = front.stdout().trim().into();
+    set_providers(&world, json!({"stand-in": provider}));
+
+    assert_contains!(world.pi(["-p", "hi"]).run().exits_with(1).stderr, "Could not trust");
+    assert!(server.requests().is_empty());
+    for variable in ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"] {
+        world.pi(["-p", "hi"]).env(variable, world.path("certificate.pem")).run().success();
+    }
+}

@@ -292,3 +292,25 @@ fn a_radius_gateway_signs_in_either_way_and_its_token_goes_to_no_other() {
         assert!(other.requests().is_empty());
     }
 }
+
+#[test]
+fn pi_auth_serves_an_extensions_provider_too() {
+    let world = World::new();
+    let script = r#"export default (pi) => pi.registerProvider("acme", {
+      api: "acme", models: [{ id: "m" }], streamSimple() {},
+      oauth: {
+        name: "Acme",
+        login: async ({ onPrompt }) => ({ access: await onPrompt({ message: "Code" }), refresh: "r", expires: 1 }),
+        refreshToken: async (old) => ({ ...old, access: `${old.access}-renewed`, expires: Date.now() + 1e8 }),
+        getApiKey: ({ access }) => access,
+      },
+    });"#;
+    world.write("~/.pi/agent/extensions/acme.ts", script);
+    let check = || world.pi(["auth", "check", "--provider", "acme"]).run().stdout;
+    assert_eq!(check(), "not_ready\n");
+    world.pi(["auth", "login", "acme"]).stdin("typed\n").run().success();
+    assert_eq!(token(&world, "acme", "30m"), "typed-renewed");
+    assert_eq!(check(), "ready\n");
+    world.pi(["auth", "logout", "acme"]).run().success();
+    assert_eq!(world.read_json(AUTH), json!({}));
+}

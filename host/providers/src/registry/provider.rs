@@ -115,6 +115,11 @@ impl Provider {
         layer.base_url.as_deref().filter(|_| layer.oauth != Some(SignIn::Radius))
     }
 
+    /// Whether an extension gives it another address or key. The vendor's other services must then not get the key.
+    pub(super) fn is_taken_over(&self) -> bool {
+        self.extension.as_ref().is_some_and(|it| it.config.base_url.is_some() || it.config.api_key.is_some())
+    }
+
     pub(super) fn lister(&self) -> Option<Lister> {
         match self.id.as_str() {
             "openrouter" => Some(Lister::OpenRouter),
@@ -200,6 +205,7 @@ impl Provider {
     /// Its decision and image models, before `models.json`.
     pub(super) fn special_lines(&self) -> Vec<JsonObject> {
         match self.list() {
+            _ if self.is_taken_over() => Vec::new(),
             Some(list) => list.special.clone(),
             None => self.catalogue().into_iter().flat_map(Builtin::special_lines).collect(),
         }

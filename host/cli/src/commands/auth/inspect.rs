@@ -26,7 +26,7 @@ pub struct Target {
 #[derive(clap::Args)]
 pub struct CheckArgs {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -52,7 +52,7 @@ struct Verdict {
 }
 
 impl Target {
-    fn provider(&self, registry: &Registry) -> anyhow::Result<String> {
+    pub fn provider(&self, registry: &Registry) -> anyhow::Result<String> {
         Ok(match &self.model {
             Some(pattern) => registry.resolve(pattern, self.provider.as_deref())?.0.model.provider.clone(),
             None => self.as_given(),
@@ -104,7 +104,7 @@ async fn judge(args: &CheckArgs, registry: &Registry) -> anyhow::Result<Verdict>
         reason: Some(reason),
         ..Verdict::default()
     };
-    if !registry.knows(&provider) {
+    if registry.provider_name(&provider).is_none() {
         return Ok(not_ready("provider_not_found"));
     }
     let Some(login) = registry.login_info(&provider) else {

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use futures::FutureExt;
+use pi_harness::prelude::*;
+use pi_harness::{Conversation, Options, SessionChoice};
 use pi_protocol::auth::LoginMethod;
 use pi_protocol::{Diagnostic, text};
 use pi_providers::Registry;
@@ -61,15 +63,39 @@ struct LoginArgs {
     no_browser: bool,
 }
 
+impl Command {
+    /// Whether it is about a provider that only an extension could bring. Signing out needs no extension.
+    fn needs_extensions(&self, registry: &Registry) -> bool {
+        match self {
+            Self::Login(args) => registry.account(&args.provider).is_err(),
+            Self::Logout { .. } => false,
+            Self::Check(CheckArgs { target, .. }) | Self::PrintApiKey(target) | Self::PrintBearerToken { target, .. } => {
+                !target.provider(registry).is_ok_and(|provider| registry.account(&provider).is_ok())
+            }
+        }
+    }
+}
+
 pub async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
-    with_registry(environment, async |registry, opened| perform(args, registry, opened, environment).await)
-        .await
+    let (registry, opened) = open_registry(environment)?;
+    if opened.is_err() || !args.command.needs_extensions(&registry) {
+        return until_signal(&registry, perform(args, &registry, opened, environment)).await;
+    }
+    let conversation = match start_extensions(environment).await {
+        Ok(conversation) => conversation,
+        Err(error) => return perform(args, &registry, Err(error), environment).await,
+    };
+    let registry = conversation.registry();
+    let status = until_signal(registry, perform(args, registry, Ok(()), environment)).await;
+    conversation.shutdown().await;
+    status
 }
 
 /// `pi update --models`.
 pub async fn update_models(environment: &Environment) -> anyhow::Result<ExitCode> {
-    let update = async |registry: &Registry, opened: anyhow::Result<()>| {
-        opened?;
+    let (registry, opened) = open_registry(environment)?;
+    opened?;
+    let update = async {
         let mut status = ExitCode::SUCCESS;
         for (provider, outcome) in registry.refresh_lists(None).await {
             match outcome {
@@ -83,22 +109,41 @@ pub async fn update_models(environment: &Environment) -> anyhow::Result<ExitCode
         writeln!(stdout(), "The models of other providers come with pi's releases.")?;
         Ok(status)
     };
-    with_registry(environment, update).await
+    until_signal(&registry, update).await
+}
+
+/// The providers without extensions, and whether their configuration could be read.
+fn open_registry(environment: &Environment) -> anyhow::Result<(Registry, anyhow::Result<()>)> {
+    let options = pi_harness::provider_options(&environment.settings(Some(false))?);
+    let (registry, diagnostics) = Registry::open(&environment.folders.agent, options);
+    Ok((registry, check(diagnostics)))
+}
+
+async fn start_extensions(environment: &Environment) -> anyhow::Result<Arc<Conversation>> {
+    let (bundle, offline) = (&pi_bundle::BUNDLE, environment.offline);
+    let mut options = Options { bundle, offline, ..Options::new(environment.folders.clone()) };
+    options.session.choice = SessionChoice::InMemory;
+    let conversation = Conversation::open(options).await?;
+    conversation.subscribe(Arc::new(|event| {
+        if let Event::Notice(notice) = event {
+            report(notice);
+        }
+    }));
+    conversation.start_without_ui().await?;
+    Ok(conversation)
 }
 
 /// Does `work` until it ends or a signal comes, and lets a token renewal finish either way. Dropping a sign-in
 /// also turns the terminal's echo back on, which dying of the signal would not.
-async fn with_registry(
-    environment: &Environment,
-    work: impl AsyncFnOnce(&Registry, anyhow::Result<()>) -> anyhow::Result<ExitCode>,
+async fn until_signal(
+    registry: &Registry,
+    work: impl Future<Output = anyhow::Result<ExitCode>>,
 ) -> anyhow::Result<ExitCode> {
-    let options = pi_harness::provider_options(&environment.settings(Some(false))?);
-    let (registry, diagnostics) = Registry::open(&environment.folders.agent, options);
     let signal = signals::watch()?;
     let status = tokio::select! {
         biased;
         status = signal => Ok(status.into()),
-        status = work(&registry, check(diagnostics)) => status,
+        status = work => status,
     };
     if registry.finish_renewals().now_or_never().is_none() {
         report(&Diagnostic::info("Finishing a token's renewal first. Interrupting it may sign you out."));

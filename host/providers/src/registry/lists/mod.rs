@@ -70,7 +70,7 @@ impl Registry {
     pub async fn refresh_lists(&self, only: Option<&str>) -> Vec<(String, Result<usize, Error>)> {
         let listing = self.providers().into_iter().filter_map(|provider| {
             let lister = provider.lister().filter(|_| only.is_none_or(|id| id == provider.id))?;
-            self.0.credentials.is_ready(&provider).then_some(async move {
+            (self.0.credentials.is_ready(&provider) && !provider.is_taken_over()).then_some(async move {
                 let refreshed = self.refresh_list(&provider, lister).await;
                 let failed =
                     |error| Error::Other(format!("Could not list the models of {}: {error}", provider.id));
