@@ -169,7 +169,7 @@ fn an_external_account_on_aws_proves_its_role_with_a_signed_request() {
     let proof: Value = url::form_urlencoded::parse(subject.as_bytes()).next().unwrap().0.parse().unwrap();
     assert_eq!(proof["url"], "https://sts.eu-west-1.example.test/?Action=GetCallerIdentity");
     let signature =
-        proof["headers"].as_array().unwrap().iter().find(|header| header["key"] == "Authorization");
+        proof["headers"].as_array().unwrap().iter().find(|header| header["key"] == "authorization");
     assert_contains!(
         signature.unwrap()["value"].as_str().unwrap(),
         "/eu-west-1/sts/aws4_request, SignedHeaders=host;x-amz-date;x-goog-cloud-target-resource"

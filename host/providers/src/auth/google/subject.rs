@@ -155,10 +155,7 @@ async fn caller_identity(
         .map_err(|error| Fault::fatal(format!("Its regional_cred_verification_url is no URL: {error}")))?;
     let named = [("host", url.host_str().unwrap_or_default()), ("x-goog-cloud-target-resource", audience)];
     let signature = signer.signature_headers(&url, named.into_iter(), &[])?;
-    // Google looks for this one header by its capitalised name.
-    let signature = signature
-        .iter()
-        .map(|(name, value)| (if name == "authorization" { "Authorization" } else { name }, value.as_str()));
+    let signature = signature.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     let headers = named.into_iter().chain(signature).map(|(key, value)| json!({"key": key, "value": value}));
     Ok(path_segment(&json!({"url": url, "method": "POST", "headers": Value::from_iter(headers)}).to_string()))
 }
