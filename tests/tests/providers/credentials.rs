@@ -290,7 +290,8 @@ fn a_failed_renewal_never_removes_the_credential() {
 fn a_key_goes_over_tls_only_to_a_server_that_the_system_or_the_user_trusts() {
     const NEW_CERTIFICATE: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem \
         -out certificate.pem -subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    const FRONT: &str = "const identity = { key: fs.readFileSync('key.pem'), cert: fs.readFileSync('certificate.pem') };
+    const FRONT: &str =
+        "const identity = { key: fs.readFileSync('key.pem'), cert: fs.readFileSync('certificate.pem') };
         const front = tls.createServer(identity, (outer) =>
           stream.pipeline(outer, net.connect(Number(process.argv[1]), '127.0.0.1'), outer, () => {}));
         front.listen(0, '127.0.0.1', () => console.log(`https://127.0.0.1:${front.address().port}`));";

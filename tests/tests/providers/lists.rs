@@ -117,8 +117,18 @@ fn a_radius_gateway_names_its_models_their_address_and_its_default() {
 #[test]
 fn a_key_that_an_extension_gives_a_provider_fetches_no_list() {
     let (server, world) = openrouter();
-    let script = r#"export default (pi) => pi.registerProvider("openrouter", { apiKey: "for-another-server" });"#;
-    let pi = world.pi(["--model", "openrouter/acme/new", "-p", "hi", "--allow", "steer", "--allow", "credential:openrouter"]);
+    let script =
+        r#"export default (pi) => pi.registerProvider("openrouter", { apiKey: "for-another-server" });"#;
+    let pi = world.pi([
+        "--model",
+        "openrouter/acme/new",
+        "-p",
+        "hi",
+        "--allow",
+        "steer",
+        "--allow",
+        "credential:openrouter",
+    ]);
     pi.extension(world.write("key.ts", script)).run().success();
     assert_eq!(paths(&server), ["/chat/completions"]);
 }

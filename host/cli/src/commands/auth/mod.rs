@@ -69,7 +69,9 @@ impl Command {
         match self {
             Self::Login(args) => registry.account(&args.provider).is_err(),
             Self::Logout { .. } => false,
-            Self::Check(CheckArgs { target, .. }) | Self::PrintApiKey(target) | Self::PrintBearerToken { target, .. } => {
+            Self::Check(CheckArgs { target, .. })
+            | Self::PrintApiKey(target)
+            | Self::PrintBearerToken { target, .. } => {
                 !target.provider(registry).is_ok_and(|provider| registry.account(&provider).is_ok())
             }
         }
