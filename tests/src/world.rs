@@ -45,6 +45,7 @@ impl World {
         world.set_env("LANG", "C.UTF-8");
         world.set_env("TZ", "UTC");
         world.set_env("GIT_CONFIG_NOSYSTEM", "1");
+        world.set_env("npm_config_globalconfig", world.root.join("no-npmrc"));
         // Keeps a credential chain from leaving the machine.
         world.set_env("AWS_EC2_METADATA_DISABLED", "true");
         world

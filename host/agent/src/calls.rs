@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use futures::future::join_all;
-use pi_protocol::{
+use pi_protocol::{Block, 
     AssistantMessage, CancellationToken, Event, Message, StopReason, ToolCall, ToolContext, ToolOutput,
     ToolResultMessage, now_ms,
 };
@@ -14,6 +14,8 @@ use crate::{CheckedTool, Host, Verdict, run::deliver};
 
 const MAX_CALLS_IN_A_REPLY: usize = 1024;
 const MAX_RUNNING_CALLS: usize = 32;
+/// Tools shorten their own results. This is for one that doesn't, and is more than any model can take.
+const MAX_RESULT_BYTES: usize = 4 << 20;
 const ABORTED: &str = "Operation aborted";
 
 /// How a call ended.
@@ -209,12 +211,31 @@ async fn finish(host: &dyn Host, call: &ToolCall, outcome: CallOutcome) -> CallO
     outcome
 }
 
+fn within_limit(mut content: Vec<Block>) -> Vec<Block> {
+    let (mut room, mut is_cut) = (MAX_RESULT_BYTES, false);
+    content.retain_mut(|block| {
+        let Block::Text(block) = block else { return true };
+        if is_cut {
+            return false;
+        }
+        if let Some(left) = room.checked_sub(block.text.len()) {
+            room = left;
+        } else {
+            let kept = &block.text[..block.text.floor_char_boundary(room)];
+            block.text = format!("{kept}\n\n[Cut at the limit of {} MiB for a result.]", MAX_RESULT_BYTES >> 20);
+            is_cut = true;
+        }
+        true
+    });
+    content
+}
+
 fn result_message(call: &ToolCall, outcome: CallOutcome) -> Message {
     let output = Arc::unwrap_or_clone(outcome.output);
     Message::ToolResult(ToolResultMessage {
         tool_call_id: call.id.clone(),
         tool_name: call.name.clone(),
-        content: output.content,
+        content: within_limit(output.content),
         details: output.details,
         usage: output.usage,
         is_error: output.is_error,

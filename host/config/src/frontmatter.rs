@@ -38,7 +38,11 @@ impl Document {
     }
 
     pub(crate) fn flag(&self, key: &str) -> Option<bool> {
-        self.text(key)?.to_ascii_lowercase().parse().ok()
+        match self.text(key)?.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            _ => None,
+        }
     }
 }
 

@@ -33,7 +33,7 @@ pub enum Error {
     /// A project's settings were to be changed before it was trusted.
     #[error("{} is not trusted, so its .pi folder is left alone. Add --approve to trust it for this command.", .0.display())]
     Untrusted(PathBuf),
-    /// A setting was given a value it can't take.
+    /// A setting or a template was given a value it can't take.
     #[error("{0}")]
     InvalidValue(String),
 }

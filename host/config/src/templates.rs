@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use pi_protocol::SourceInfo;
 
-use crate::Diagnostic;
 use crate::frontmatter::Document;
 use crate::problems::first_of_each_name;
+use crate::{Diagnostic, Error, warning_about};
 
 const MAX_DERIVED_DESCRIPTION_CHARS: usize = 60;
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
 /// A prompt template.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,6 +39,10 @@ fn load_one(file: &SourceInfo, diagnostics: &mut Vec<Diagnostic>) -> Option<Temp
     let path = PathBuf::from(&file.path);
     let document =
         Document::read(&path).map_err(|error| diagnostics.push(Diagnostic::warning(error))).ok()?;
+    if document.body.trim().is_empty() {
+        diagnostics.push(warning_about(&path, "skipped: the prompt template has no text"));
+        return None;
+    }
     Some(Template {
         name: path.file_stem()?.to_string_lossy().into_owned(),
         description: document.text("description").unwrap_or_else(|| opening_words(&document.body)),
@@ -57,11 +62,14 @@ fn opening_words(body: &str) -> String {
 }
 
 /// Expands `/name arguments`. `None` if the text names no template.
-pub fn expand(text: &str, templates: &[Template]) -> Option<String> {
+pub fn expand(text: &str, templates: &[Template]) -> Option<Result<String, Error>> {
     let command = text.strip_prefix('/')?;
     let (name, arguments) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
     let template = templates.iter().find(|template| template.name == name)?;
-    Some(substitute(&template.content, &split_arguments(arguments)))
+    Some(substitute(&template.content, &split_arguments(arguments)).ok_or_else(|| {
+        let limit = MAX_EXPANDED_BYTES >> 20;
+        Error::InvalidValue(format!("/{name} expands past the limit of {limit} MiB. Give it shorter arguments."))
+    }))
 }
 
 /// Splits at white space. A quote counts only at the start of an argument, and only if it is closed.
@@ -92,7 +100,8 @@ fn take_quoted(text: &str) -> Option<(String, &str)> {
 }
 
 /// Fills the placeholders in one pass, so that a `$1` inside an argument stays as it is.
-pub fn substitute(content: &str, arguments: &[String]) -> String {
+/// `None` if the result would pass the limit.
+pub fn substitute(content: &str, arguments: &[String]) -> Option<String> {
     let last_brace = content.rfind('}').unwrap_or(0);
     let mut filled = String::with_capacity(content.len());
     let mut rest = content;
@@ -106,9 +115,12 @@ pub fn substitute(content: &str, arguments: &[String]) -> String {
         };
         let (value, remainder) = placeholder.unwrap_or(("$".into(), after));
         filled.push_str(&value);
+        if filled.len() > MAX_EXPANDED_BYTES {
+            return None;
+        }
         rest = remainder;
     }
-    filled + rest
+    Some(filled + rest)
 }
 
 /// The value of a placeholder, and the text after it.
@@ -166,7 +178,7 @@ mod tests {
             ("${@:2}|${@:2:1}|${@:0:1}|${@:9}", "x y|x|$2|"),
             ("$ ${1} ${HOME} $$1 ${1:-open", "$ ${1} ${HOME} $$2 ${1:-open"),
         ] {
-            assert_eq!(substitute(content, &arguments), expected, "{content}");
+            assert_eq!(substitute(content, &arguments).unwrap(), expected, "{content}");
         }
     }
 }

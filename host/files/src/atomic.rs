@@ -1,13 +1,12 @@
 //! Writes that leave either the old file or the new one.
 
 use std::{
-    fs::{self, DirBuilder, Permissions},
+    fs,
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, platform};
 
 /// The system's own limit on a chain of links.
 const MAX_LINKS: usize = 40;
@@ -23,7 +22,7 @@ pub enum Access {
 
 /// Creates a folder, and any missing parents, for its owner alone.
 pub fn create_private_dir(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::io("create", path))
+    platform::create_private_dir(path).map_err(Error::io("create", path))
 }
 
 /// Replaces the content of `path`, durably, creating its folder if needed. A link stays a link.
@@ -39,12 +38,13 @@ pub fn write_atomic(path: &Path, content: &[u8], access: Access) -> Result<()> {
 
 fn replace(target: &Path, folder: &Path, content: &[u8], access: Access) -> io::Result<()> {
     let old = fs::metadata(target).ok();
-    let mode = if access == Access::Usual && old.is_none() { 0o666 } else { 0o600 };
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    let mut file = match (access, &old) {
+        (Access::Usual, None) => platform::usual_file_in(folder)?,
+        _ => platform::private_file_in(folder)?,
+    };
     file.write_all(content)?;
     if let Some(old) = old {
-        // Only root may give a file away; for anyone else the new file is rightly theirs.
-        let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+        platform::give_to_owner_of(&old, file.as_file());
         if access == Access::Usual {
             file.as_file().set_permissions(old.permissions())?;
         }
@@ -62,6 +62,9 @@ fn follow_links(path: &Path) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
     use super::*;
 
     #[test]

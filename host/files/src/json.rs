@@ -5,11 +5,17 @@ use std::path::Path;
 use jsonc_parser::{
     ParseOptions,
     cst::{CstArray, CstInputValue, CstObject, CstRootNode},
+    errors::{ParseError, ParseErrorKind},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{Access, Error, Lock, Result, read_text, write_atomic};
+use crate::{Access, Error, Lock, Result, read_text, text::read_to_rewrite, write_atomic};
+
+/// The parser's own limit.
+const MAX_NESTING: usize = 512;
+/// Up to here a float holds every whole number.
+const MAX_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -31,9 +37,31 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 /// Parses the text of the JSON file at `path`. An error gives the line, or the key whose value is wrong.
 pub fn parse_json<T: DeserializeOwned>(text: &str, path: &Path) -> Result<Option<T>> {
-    let value: Value =
-        jsonc_parser::parse_to_serde_value(text, &DIALECT).map_err(|error| Error::invalid(path, error))?;
+    let mut value: Value =
+        jsonc_parser::parse_to_serde_value(text, &DIALECT).map_err(|error| unparsable(path, &error))?;
+    make_whole_numbers_integers(&mut value);
     serde_path_to_error::deserialize(value).map_err(|error| Error::invalid(path, error))
+}
+
+fn unparsable(path: &Path, error: &ParseError) -> Error {
+    if matches!(error.kind(), ParseErrorKind::NestingDepthExceeded) {
+        let line = error.line_display();
+        return Error::invalid(path, format!("line {line} nests past the limit of {MAX_NESTING} levels"));
+    }
+    Error::invalid(path, error)
+}
+
+/// To JavaScript, and so to pi, `8000.0` and `8e3` are 8000.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(keys) => keys.values_mut().for_each(make_whole_numbers_integers),
+        _ => {
+            if let Some(whole) = value.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < MAX_EXACT) {
+                *value = (whole as i64).into();
+            }
+        }
+    }
 }
 
 /// Changes the object in a JSON file under pi's lock. Comments, layout and untouched keys stay as they are,
@@ -53,7 +81,7 @@ pub fn update_json_locked<T>(
     access: Access,
     change: impl FnOnce(&mut Map<String, Value>) -> T,
 ) -> Result<T> {
-    let text = read_text(path)?.unwrap_or_default();
+    let text = read_to_rewrite(path)?;
     let old: Map<String, Value> = parse_json(&text, path)?.unwrap_or_default();
     let mut new = old.clone();
     let outcome = change(&mut new);

@@ -7,6 +7,7 @@ mod atomic;
 mod json;
 mod lock;
 mod paths;
+mod platform;
 mod text;
 
 use std::{

@@ -19,6 +19,18 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Reads and decodes a file, or returns `None` if there is none.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(read_bytes(path)?.map(|bytes| decode(&bytes).into_owned()))
+}
+
+/// Reads a file that will be saved again, which bytes that can't be decoded would not survive.
+pub(crate) fn read_to_rewrite(path: &Path) -> Result<String> {
+    match encoding_rs::UTF_8.decode(&read_bytes(path)?.unwrap_or_default()) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(Error::invalid(path, "it is not saved as UTF-8, so a change would damage its other text")),
+    }
+}
+
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let file = match File::open(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
@@ -30,5 +42,5 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Error::invalid(path, format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    Ok(Some(decode(&bytes).into_owned()))
+    Ok(Some(bytes))
 }

@@ -155,10 +155,9 @@ impl Conversation {
         }
         if !prompt.verbatim && prompt.text.starts_with('/') {
             let resources = self.loaded();
-            let skill = skills::expand(&prompt.text, &resources.skills).transpose().map_err(Error::new)?;
-            prompt.text = skill
-                .or_else(|| templates::expand(&prompt.text, &resources.templates))
-                .unwrap_or(prompt.text);
+            let expanded = skills::expand(&prompt.text, &resources.skills)
+                .or_else(|| templates::expand(&prompt.text, &resources.templates));
+            prompt.text = expanded.transpose().map_err(Error::new)?.unwrap_or(prompt.text);
         }
         Ok(Some(Arc::new(Message::user(Content::with_images(prompt.text, prompt.images)))))
     }

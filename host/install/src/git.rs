@@ -14,6 +14,10 @@ use crate::{GitSource, Network};
 /// Set when pi runs inside a git hook. They would point git at the user's repository.
 const REPOSITORY_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+const PROXY_VARIABLES: [&str; 6] =
+    ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+/// What an install adds to a checkout, ours or pi's.
+const INSTALLED_PATHS: [&str; 2] = [":!node_modules", ":!package-lock.json"];
 const CREDENTIAL_FAILURES: [&str; 4] =
     ["could not read", "Permission denied", "Host key", "Authentication failed"];
 
@@ -21,6 +25,8 @@ pub(crate) struct Git<'a> {
     pub network: &'a Network,
     /// Where git starts. It is no repository, so a project's git configuration has no say.
     pub scratch: &'a Path,
+    /// The `httpProxy` setting.
+    pub proxy: Option<&'a str>,
 }
 
 impl Git<'_> {
@@ -29,9 +35,7 @@ impl Git<'_> {
         let clone =
             ["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &source.url].map(OsStr::new);
         self.run(self.scratch, &[&clone[..], &[folder.as_os_str()]].concat()).await?;
-        let locked_commit = locked
-            .map(|pin| pin.version.as_str())
-            .filter(|commit| commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let locked_commit = locked.map(|pin| pin.version.as_str()).filter(|commit| is_hash(commit));
         match locked_commit.or(source.reference.as_deref()) {
             Some(reference) => self.run(folder, &["checkout", "--quiet", "--force", reference, "--"]).await?,
             None => self.run(folder, &["checkout", "--quiet", "--force", "HEAD", "--"]).await?,
@@ -42,6 +46,25 @@ impl Git<'_> {
     /// The commit that is checked out in `folder`.
     pub async fn head(&self, folder: &Path) -> Result<String> {
         self.run(folder, &["--git-dir=.git", "rev-parse", "HEAD"]).await
+    }
+
+    /// Fails if the checkout in `folder` has work that replacing it would lose. `installed` is its locked commit.
+    pub async fn check_replaceable(&self, folder: &Path, installed: &str) -> Result<()> {
+        let status = ["--git-dir=.git", "-c", "core.fsmonitor=false", "status", "--porcelain", "--", "."];
+        // What git can't read is no checkout, and installing again is how to mend it.
+        let changes = self.run(folder, &[&status[..], &INSTALLED_PATHS].concat()).await.unwrap_or_default();
+        let log = ["--git-dir=.git", "rev-list", "-1", "--oneline", "--ignore-missing", "HEAD", "--branches"];
+        let mut published = vec!["--not", "--remotes", "--tags"];
+        published.extend(Some(installed).filter(|commit| is_hash(commit)));
+        let commits = self.run(folder, &[&log[..], &published].concat()).await.unwrap_or_default();
+        match changes.lines().chain(commits.lines()).next() {
+            None => Ok(()),
+            Some(first) => Err(refused!(
+                "{} has changes of its own ({first}), which replacing it would lose. \
+                 Push or copy what you need, then undo them or run `pi remove`.",
+                folder.display()
+            )),
+        }
     }
 
     /// Whether the source's ref still points at `commit`. Asking is far cheaper than cloning.
@@ -69,6 +92,11 @@ impl Git<'_> {
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
+        if let Some(proxy) = self.proxy
+            && PROXY_VARIABLES.iter().all(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()))
+        {
+            command.env("http_proxy", proxy).env("https_proxy", proxy);
+        }
         if !self.network.attended {
             // Unlike `GIT_SSH_COMMAND`, these leave the user's `core.sshCommand` in force.
             command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
@@ -93,4 +121,8 @@ impl Git<'_> {
         };
         Err(refused!("git failed: {}\n{advice}", reason.trim()))
     }
+}
+
+fn is_hash(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

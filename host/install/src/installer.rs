@@ -185,7 +185,8 @@ impl Installer {
         let (root, target) = (staging.package(), staging.target());
         let unpacker = Arc::new(Unpacker::new(&root).map_err(pi_files::Error::io("open", &root))?);
         let registry = Registry::new(&self.network, settings, *scope)?;
-        let git = Git { network: &self.network, scratch: staging.scratch() };
+        let proxy = settings.http_proxy.as_deref();
+        let git = Git { network: &self.network, scratch: staging.scratch(), proxy };
         let follows_lock =
             goal == Goal::Locked && earlier.wanted == source.wanted() && !earlier.pin.version.is_empty();
         let locked = follows_lock.then_some(&earlier);
@@ -220,6 +221,7 @@ impl Installer {
                 {
                     return Ok(None);
                 }
+                git.check_replaceable(&target, &earlier.pin.version).await?;
                 announce();
                 git.check_out(repository, locked.map(|record| &record.pin), &root).await?
             }

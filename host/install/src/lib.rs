@@ -12,6 +12,7 @@ mod manifest;
 mod news;
 mod npm;
 mod pack;
+mod platform;
 mod resolve;
 mod source;
 mod staging;

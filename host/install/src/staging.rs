@@ -5,12 +5,11 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use pi_files::{Access, Lock};
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::lock::{LockFile, Record};
-use crate::{Manifest, Result, Source, store};
+use crate::{Manifest, Result, Source, platform, store};
 
 const PREFIX: &str = ".staging-";
 /// Made only once it is locked, so that finding it unlocked means its process is gone.
@@ -109,7 +108,7 @@ fn swap(from: &Path, to: &Path) -> io::Result<()> {
     if to.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         return fs::rename(from, to);
     }
-    renameat_with(CWD, from, CWD, to, RenameFlags::EXCHANGE).or_else(|_| {
+    platform::exchange(from, to).or_else(|_| {
         let aside = from.with_added_extension("old");
         fs::rename(to, &aside)?;
         fs::rename(from, to).inspect_err(|_| drop(fs::rename(&aside, to)))?;

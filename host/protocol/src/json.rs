@@ -13,6 +13,33 @@ pub fn from_slice<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     })
 }
 
+/// Refuses JSON from outside that holds over a million values. Parsed, `0,` takes fifty times its size.
+pub fn check_value_count(json: &[u8]) -> serde_json::Result<()> {
+    const MAX_VALUES: usize = 1_000_000;
+    if json.len() <= MAX_VALUES {
+        return Ok(());
+    }
+    let (mut values, mut in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+        if values > MAX_VALUES {
+            return Err(serde::de::Error::custom("it is over the limit of a million JSON values"));
+        }
+    }
+    Ok(())
+}
+
+/// [`from_slice`], after [`check_value_count`].
+pub fn from_bounded_slice<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    check_value_count(json)?;
+    from_slice(json)
+}
+
 /// Replaces each `\uXXXX` escape that is half a surrogate pair with `\ufffd`. Offsets don't move.
 pub fn mend_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     const ESCAPE: usize = r"\ud83d".len();

@@ -3,17 +3,16 @@
 use std::{
     fs::{self, File, Metadata, OpenOptions},
     io::{self, ErrorKind, Read},
-    os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt},
     path::Path,
 };
 
 use pi_files::Access;
-use rustix::fs::OFlags;
 use tokio::sync::RwLock;
 
 use crate::{
     Result,
     error::{failed_to, refuse},
+    platform::{open_at_once, renaming_would_lose_something, write_all_at},
 };
 
 /// Changes to files take turns, in the order they were asked for. One queue serves all files, since any two
@@ -52,8 +51,7 @@ fn open_regular(options: &mut OpenOptions, action: &'static str, path: &Path) ->
     if !metadata.is_file() {
         refuse!("Can't {action} {}: it is not a regular file, but a pipe, socket or device.", path.display());
     }
-    let file = options.custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path);
-    Ok((file.map_err(failed_to(action, path))?, metadata))
+    Ok((open_at_once(options, path).map_err(failed_to(action, path))?, metadata))
 }
 
 /// Gives `path` new content and keeps its links, mode and owner. After an error it has its old content.
@@ -83,30 +81,18 @@ pub fn save(path: &Path, content: &[u8]) -> Result<()> {
     overwrite(&file, content).map_err(failed_to("write", path))
 }
 
-/// Hard links, another user's ownership, and access lists or other attributes belong to the old file.
-fn renaming_would_lose_something(file: &File, metadata: &Metadata) -> bool {
-    let mut names = [0_u8; 4096];
-    let length = rustix::fs::flistxattr(file, &mut names[..]).unwrap_or(0);
-    let is_set_by_system =
-        |name: &[u8]| name.is_empty() || name == b"security.selinux" || name == b"com.apple.provenance";
-    metadata.nlink() > 1
-        || metadata.uid() != rustix::process::geteuid().as_raw()
-        || !names[..length].split(|&byte| byte == 0).all(is_set_by_system)
-}
-
 /// Claims any extra space before touching the old bytes, and puts them back if a write fails even so.
 fn overwrite(mut file: &File, content: &[u8]) -> io::Result<()> {
     let old_length = file.metadata()?.len();
     let mut old = Vec::new();
     file.by_ref().take(content.len() as u64).read_to_end(&mut old)?;
     let (shared, added) = content.split_at(old.len());
-    let outcome = file
-        .write_all_at(added, old.len() as u64)
-        .and_then(|()| file.write_all_at(shared, 0))
+    let outcome = write_all_at(file, added, old.len() as u64)
+        .and_then(|()| write_all_at(file, shared, 0))
         .and_then(|()| file.sync_data());
     if outcome.is_err() {
         let _ = file.set_len(old_length);
-        let _ = file.write_all_at(&old, 0);
+        let _ = write_all_at(file, &old, 0);
     }
     outcome.and_then(|()| file.set_len(content.len() as u64))
 }

@@ -27,6 +27,7 @@ mod files;
 mod images;
 mod ls;
 mod paths;
+mod platform;
 mod read;
 mod search;
 mod shell;

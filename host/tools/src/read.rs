@@ -92,10 +92,15 @@ impl Builtin for Read {
     }
 }
 
-/// Text has no zero characters, in any encoding that can be recognised.
+/// A binary file has zero characters, among many others that no text has. Source may hold a stray one.
 pub(crate) fn is_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
-    start.contains(&0) && pi_files::decode(start).contains('\0')
+    if !start.contains(&0) {
+        return false;
+    }
+    let text = pi_files::decode(start);
+    let is_odd = |it: &char| *it == char::REPLACEMENT_CHARACTER || (it.is_control() && !it.is_whitespace());
+    text.contains('\0') && text.chars().filter(is_odd).count() * 20 > text.chars().count()
 }
 
 fn text_output(text: String) -> ToolOutput {

@@ -31,8 +31,16 @@ fn judge_files(tool_call: &ToolCall) -> Verdict {
     let (config, cwd) = (state::config(), call::cwd());
     // The path as written counts too: a link may have a protected name.
     let written = tool_call.arguments["path"].as_str().map(|path| cwd.join(path));
-    let mut paths = tool_call.paths.iter().cloned().chain(written);
-    match paths.find_map(|path| config.paths.check(&FileUse { access, path, is_glob: false }, &cwd)) {
+    let is_searched = tool_call.name == "grep";
+    let written = written.or_else(|| is_searched.then(|| cwd.clone()));
+    let mut paths = tool_call.paths.iter().cloned().chain(written).peekable();
+    if let (Some(file), Some(_)) = (&config.broken_file, paths.peek()) {
+        return Verdict::block(format!(
+            "Blocked by defender: {file} has a mistake, so its rules can't be checked. \
+             Ask the user to fix it and run /defender:reload."
+        ));
+    }
+    match paths.find_map(|path| config.paths.check(&FileUse { access, path, is_glob: false, is_searched }, &cwd)) {
         Some(Finding { part, reason, .. }) => Verdict::block(format!(
             "Blocked by defender: this call {reason}: {part}. Don't try another way to it; tell the user what you need."
         )),

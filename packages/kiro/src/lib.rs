@@ -9,6 +9,7 @@ mod reply;
 mod request;
 mod service;
 mod sqlite;
+mod successor;
 mod tokens;
 
 use pi_sdk::model::Model;

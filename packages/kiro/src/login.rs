@@ -5,7 +5,8 @@ use pi_sdk::provider::Credential;
 use serde_json::Map;
 
 use crate::service::{self, Service, USUAL_REGION};
-use crate::tokens::{self, Issued};
+use crate::successor;
+use crate::tokens::Issued;
 use crate::{kiro_cli, models};
 
 const BUILDER_ID_URL: &str = "https://view.awsapps.com/start";
@@ -55,7 +56,7 @@ pub async fn sign_in() -> Result<Credential> {
         None if env::has_ui() => bail!(CANCELLED),
         _ => kiro_cli::login()?,
     };
-    tokens::forget_successor()?;
+    successor::forget()?;
     // The login is good without these, which are asked for again at first use.
     match models::of_new_login(&mut credential).await {
         Ok(models) => {

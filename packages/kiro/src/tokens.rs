@@ -1,12 +1,10 @@
 //! Renews a login: when pi sees that it expires, and when the service rejects it before then.
 
-use std::path::PathBuf;
-
 use pi_sdk::prelude::*;
 use pi_sdk::provider::Credential;
 
-use crate::kiro_cli;
 use crate::service::{PROVIDER, Service, USUAL_REGION};
+use crate::{kiro_cli, successor};
 
 const USUAL_LIFE_SECONDS: u64 = 3600;
 
@@ -29,38 +27,18 @@ impl Issued {
 #[derive(Default)]
 struct InUse(Option<Credential>);
 
-/// A login that was renewed early. Only pi writes `auth.json`, so this waits in a file until pi next renews.
-#[derive(Serialize, Deserialize)]
-struct Successor {
-    replaces: u64,
-    credential: Credential,
-}
-
-fn successor_file() -> PathBuf {
-    env::info().data_folder.join("renewed.json")
-}
-
-pub fn forget_successor() -> Result<()> {
-    fs::optional(fs::remove(successor_file())).map(drop)
-}
-
-fn newest(stored: Credential) -> Result<Credential> {
-    let successor = config::read::<Successor>(successor_file())?;
-    Ok(successor.filter(|it| it.replaces == stored.expires).map_or(stored, |it| it.credential))
-}
-
 pub fn region(credential: &Credential) -> &str {
     credential.rest.get("region").and_then(Value::as_str).unwrap_or(USUAL_REGION)
 }
 
 pub async fn key(stored: Credential) -> Result<String> {
     with_state(|state| *state = InUse(Some(stored.clone())));
-    Ok(newest(stored)?.access)
+    Ok(successor::newest(&stored)?.access)
 }
 
 pub async fn refresh(stored: Credential) -> Result<Credential> {
-    let renewed = renew(newest(stored)?).await?;
-    forget_successor()?;
+    let renewed = renew(successor::newest(&stored)?).await?;
+    successor::forget()?;
     Ok(renewed)
 }
 
@@ -71,9 +49,7 @@ pub async fn send(request: http::Request) -> Result<http::Response> {
     let Some(stored) = with_state(|InUse(it)| it.clone()).filter(|_| response.status == 403) else {
         return Ok(response);
     };
-    let successor = Successor { replaces: stored.expires, credential: renew(newest(stored)?).await? };
-    config::write(successor_file(), &successor)?;
-    fs::set_mode(successor_file(), 0o600)?;
+    successor::save(&stored, &renew(successor::newest(&stored)?).await?)?;
     request.send().await
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use pi_sdk::prelude::*;
+use serde::de::{DeserializeOwned, Deserializer, Error as _};
 use serde_json::Map;
 use wildmatch::WildMatch;
 
@@ -20,11 +21,12 @@ pub struct Definition {
     pub tool_prefix: Prefix,
     pub expose_resources: Option<bool>,
     pub approve_tools: Selection,
+    #[serde(deserialize_with = "direct_tools")]
     direct_tools: Selection,
     include_tools: Option<Vec<String>>,
     exclude_tools: Vec<String>,
     idle_timeout: Option<f64>,
-    request_timeout_ms: Option<u64>,
+    request_timeout_ms: Option<f64>,
     disabled: Option<bool>,
     enabled: Option<bool>,
     /// In seconds.
@@ -45,9 +47,11 @@ pub struct Address {
     pub cwd: Option<String>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
+    #[serde(deserialize_with = "false_as_default")]
     pub auth: Option<Auth>,
     pub bearer_token: Option<String>,
     pub bearer_token_env: Option<String>,
+    #[serde(deserialize_with = "false_as_default")]
     pub oauth: OAuth,
 }
 
@@ -134,6 +138,22 @@ impl Selection {
     }
 }
 
+/// `false` switches signing in off, and a server that needs no sign-in never starts one.
+fn false_as_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(from: D) -> Result<T, D::Error> {
+    match Value::deserialize(from)? {
+        Value::Bool(false) | Value::Null => Ok(T::default()),
+        value => T::deserialize(value).map_err(D::Error::custom),
+    }
+}
+
+/// `"search"` asks for tools that are found by searching, as all are that aren't direct.
+fn direct_tools<'de, D: Deserializer<'de>>(from: D) -> Result<Selection, D::Error> {
+    match Value::deserialize(from)? {
+        value if value == "search" => Ok(Selection::default()),
+        value => Selection::deserialize(value).map_err(D::Error::custom),
+    }
+}
+
 fn any_matches(patterns: &[String], names: &[&str]) -> bool {
     let pattern = |text: &String| WildMatch::new(&text.replace('-', "_"));
     patterns.iter().map(pattern).any(|it| names.iter().any(|name| it.matches(&name.replace('-', "_"))))
@@ -141,6 +161,10 @@ fn any_matches(patterns: &[String], names: &[&str]) -> bool {
 
 impl Definition {
     pub fn parse(entry: Map<String, Value>) -> Result<Self> {
+        // Each key is tried alone first, since serde's message wouldn't name it.
+        for (key, value) in &entry {
+            Self::deserialize(json!({key: value})).map_err(|error| anyhow!("`{key}`: {error}"))?;
+        }
         let definition: Self = serde_json::from_value(entry.into())?;
         let Address { command, url, .. } = &definition.address;
         ensure!(command.is_some() != url.is_some(), "give it either a `command` or a `url`");
@@ -158,7 +182,7 @@ impl Definition {
     }
 
     pub fn request_limit(&self) -> Duration {
-        let seconds = self.request_timeout_ms.map(|it| it as f64 / 1000.0).or(self.timeout);
+        let seconds = self.request_timeout_ms.map(|it| it / 1000.0).or(self.timeout);
         seconds.and_then(positive_seconds).unwrap_or(REQUEST_TIMEOUT)
     }
 

@@ -32,6 +32,10 @@ type Fields = Map<String, Value>;
 struct File {
     mcp_servers: Fields,
     settings: Fields,
+    /// Where other programs list theirs. The permission covers only `mcpServers`.
+    servers: Option<Value>,
+    #[serde(rename = "mcp-servers")]
+    hyphenated: Option<Value>,
 }
 
 /// A server of the configuration.
@@ -69,6 +73,9 @@ pub fn read() -> (Vec<Listed>, Vec<String>) {
     for path in SHARED.into_iter().map(PathBuf::from).chain([own]).chain(project) {
         match config::read::<File>(&path) {
             Ok(Some(file)) => {
+                if file.mcp_servers.is_empty() && file.servers.or(file.hyphenated).is_some() {
+                    problems.push(format!("{}: rename its list of servers to `mcpServers`.", path.display()));
+                }
                 settings.extend(file.settings.into_iter().filter(|(key, _)| SETTINGS.contains(&&**key)));
                 for (name, entry) in file.mcp_servers {
                     apply(&mut entries, Entry { name, source: path.clone(), fields: fields_of(entry) });

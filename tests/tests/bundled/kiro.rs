@@ -205,6 +205,13 @@ fn a_rejected_token_is_renewed_once_and_later_runs_use_the_new_one() {
         kiro.requests(CHAT).iter().map(|it| it.header("authorization").unwrap().to_owned()).collect();
     assert_eq!(tokens, ["Bearer old", "Bearer new", "Bearer new"]);
     assert_eq!(kiro.requests("/oidc.eu-west-1.amazonaws.com/token").len(), 1);
+
+    // What is kept outside `auth.json` would outlast signing out.
+    let kept = pi_tests::files_under(&kiro.world.agent().join("extension-data"));
+    assert!(kept.iter().any(|file| file.ends_with("renewed")), "{kept:?}");
+    for file in kept {
+        pi_tests::assert_lacks!(String::from_utf8_lossy(&std::fs::read(file).unwrap()), "\"new\"");
+    }
 }
 
 #[test]

@@ -62,8 +62,11 @@ fn an_import_that_pi_lacks_is_named() {
 #[test]
 fn a_file_that_is_no_whole_component_is_named_with_the_cause() {
     let whole = fs::read(component("probe-raw")).unwrap();
+    // One more module, which declares a continuation type.
+    let switches_stacks = [&whole[..], b"\x01\x10\0asm\x01\0\0\0\x01\x06\x02\x60\0\0\x5d\0"].concat();
     let files = [
         (&whole[..whole.len() / 2], "cut short"),
+        (&switches_stacks, "stack switching"),
         (b"\0asm\x01\0\0\0", "not a component"),
         (b"", "not a WebAssembly"),
     ];

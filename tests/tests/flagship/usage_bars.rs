@@ -39,7 +39,7 @@ pub fn figures(request: &Request) -> Response {
     Response::json(match request.path.as_str() {
         "/claude" => json!({
             "five_hour": {"utilization": 38}, "seven_day": {"utilization": 12},
-            "extra_usage": {"is_enabled": true, "used_credits": 3.5, "monthly_limit": 20},
+            "extra_usage": {"is_enabled": true, "used_credits": 350.0, "monthly_limit": 2000},
         }),
         "/codex" => {
             json!({"rate_limit": {"primary_window": {"used_percent": 50, "reset_after_seconds": 262_500}}})

@@ -25,6 +25,23 @@ fn settings_as_people_save_them_read_like_clean_ones() {
 }
 
 #[test]
+fn a_whole_number_may_have_a_point() {
+    let world = world();
+    world.settings(json!({"defaultModel": "other", "compaction": {"reserveTokens": 8000.0}}));
+    assert_eq!(model_of(&world, &[]), ("other".into(), String::new()));
+}
+
+#[test]
+fn settings_in_a_legacy_encoding_are_read_but_not_rewritten() {
+    let world = world();
+    let saved = [b"// caf\xe9\n", world.read(SETTINGS).as_bytes()].concat();
+    let file = world.write(SETTINGS, &saved);
+    assert_eq!(sent(&world, "hi", &[]), "hi");
+    assert_contains!(world.pi(["install", "builtin:hello"]).run().failure().stderr, "not saved as UTF-8");
+    assert_eq!(std::fs::read(file).unwrap(), saved);
+}
+
+#[test]
 fn a_lock_left_by_a_killed_process_does_not_stop_a_start() {
     let world = world();
     world.settings(json!({"defaultModel": "other"}));

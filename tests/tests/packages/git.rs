@@ -62,6 +62,29 @@ fn every_address_goes_through_the_users_git_to_where_pi_puts_it() {
 }
 
 #[test]
+fn an_update_never_discards_work_in_the_checkout() {
+    let world = world();
+    let repository = GitRepo::new(&world, "kit");
+    repository.commit(kit("1.0.0"));
+    world.write("~/.gitconfig", format!("[url \"{}\"]\ninsteadOf = https://example.invalid/kit", repository.url()));
+    world.pi(["install", "git:example.invalid/kit"]).run().success();
+    repository.commit(kit("2.0.0"));
+    let refusal = || world.pi(["update", "--extensions"]).run().failure().stderr;
+
+    let checkout = GitRepo::at(&world, "~/.pi/agent/git/example.invalid/kit");
+    world.write(checkout.path().join("prompts/version.md"), "mine");
+    assert_contains!(refusal(), "prompts/version.md");
+    checkout.git(["commit", "--quiet", "--all", "--message=My wording"]);
+    assert_contains!(refusal(), "My wording");
+    assert_eq!(sent(&world, "/version", &[]), "mine");
+
+    checkout.git(["reset", "--quiet", "--hard", "origin/main"]);
+    world.write(checkout.path().join("node_modules/lib/index.js"), "");
+    world.pi(["update", "--extensions"]).run().success();
+    assert_eq!(sent(&world, "/version", &[]), "kit 2.0.0");
+}
+
+#[test]
 fn trying_a_repository_follows_its_branch() {
     let world = world();
     let repository = GitRepo::new(&world, "kit");

@@ -3,6 +3,7 @@
 mod configuration;
 mod dependencies;
 mod git;
+mod git_transports;
 mod local;
 mod npm;
 mod permissions;

@@ -165,3 +165,22 @@ fn a_passing_failure_is_retried_and_a_missing_version_lists_the_real_ones() {
     let output = world.pi(["install", "npm:kit@^3"]).env("npm_config_registry", flaky.url()).run().failure();
     assert_contains!(output.stderr, "No version of kit matches \"^3\". The newest are 1.0.0.");
 }
+
+#[test]
+fn npms_global_file_is_found_beside_node_or_under_the_users_prefix() {
+    let world = world();
+    let registry = Registry::start(&world);
+    registry.publish(package(json!({"name": "@team/kit", "version": "1.0.0"})));
+    let url = registry.server().url();
+    let token = format!("{}/:_authToken=${{UNSET?}}${{TOKEN?}}", url.trim_start_matches("http:"));
+    let node = world.write_program("~/node/bin/node", "");
+    for (folder, line) in [("node", ""), ("elsewhere", "prefix=~/elsewhere")] {
+        world.write("~/.npmrc", format!("registry={url}/wrong/\n{line}"));
+        let file = world.write(format!("~/{folder}/etc/npmrc"), format!("@team:registry={url}/\n{token}"));
+        let install = world.pi(["install", "npm:@team/kit"]).env("PATH", node.parent().unwrap());
+        install.env_remove("npm_config_globalconfig").env("TOKEN", folder).run().success();
+        let request = registry.server().requests().pop().unwrap();
+        assert_eq!(request.header("authorization"), Some(&*format!("Bearer {folder}")));
+        std::fs::remove_file(file).unwrap();
+    }
+}

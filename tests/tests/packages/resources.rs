@@ -122,3 +122,13 @@ fn a_broken_theme_is_reported_with_what_it_lacks() {
     assert_contains!(stderr, "half.json: \"colors\" lacks accent, border,");
     assert_contains!(stderr, "loop.json: text: its variables refer to each other in a loop");
 }
+
+#[test]
+fn an_empty_template_is_reported_and_yes_hides_a_skill() {
+    let world = world();
+    world.write("~/.pi/agent/prompts/blank.md", "---\ndescription: To do\n---\n");
+    world.write("~/.pi/agent/skills/a/SKILL.md", "---\ndescription: A\ndisable-model-invocation: yes\n---\n");
+    assert_contains!(world.pi(["-p", "/blank x"]).run().success().stderr, "blank.md");
+    assert_eq!(world.model().last().prompt(), "/blank x");
+    assert_eq!(listed_skills(&world, &[]), [""; 0]);
+}

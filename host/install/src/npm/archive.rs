@@ -4,9 +4,11 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::Dir;
 use flate2::read::MultiGzDecoder;
 use tar::{Archive, Entry, EntryType};
+
+use crate::platform;
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 const MAX_FILES: u64 = 200_000;
@@ -45,9 +47,7 @@ impl Unpacker {
                 self.root.create_dir_all(parent)?;
                 last_made = parent.to_owned();
             }
-            let is_executable = entry.header().mode().is_ok_and(|mode| mode & 0o111 != 0);
-            let mut options = OpenOptions::new();
-            options.write(true).create(true).truncate(true).mode(if is_executable { 0o755 } else { 0o644 });
+            let options = platform::unpacked_file(entry.header().mode().unwrap_or_default());
             if io::copy(&mut entry, &mut self.root.open_with(&path, &options)?)? != entry.size() {
                 return Err(io::Error::other("it is cut short"));
             }

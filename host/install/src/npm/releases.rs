@@ -123,7 +123,7 @@ impl Release {
         let allows = |list: &[String], ours: &str| {
             let (refused, named): (Vec<_>, Vec<_>) = list.iter().partition(|entry| entry.starts_with('!'));
             refused.iter().all(|entry| entry[1..] != *ours)
-                && (named.is_empty() || named.iter().any(|entry| *entry == ours))
+                && (named.is_empty() || named.iter().any(|entry| *entry == ours || *entry == "any"))
         };
         let in_nodes_words = |name| match name {
             "macos" => "darwin",

@@ -14,6 +14,7 @@ use super::lenient::{parse_arguments, unescape};
 use crate::price;
 
 const MAX_TOOL_CALLS: usize = 1024;
+const MAX_BLOCKS: usize = 16_384;
 
 /// Names a block while it streams, by its kind and the provider's number for it.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -40,12 +41,22 @@ pub(crate) struct Assembler {
     pub done: bool,
     model: Arc<Model>,
     open: Vec<OpenBlock>,
+    /// Of all the text, thinking, arguments and signatures so far.
+    bytes: usize,
 }
 
 impl Assembler {
     pub fn new(model: Arc<Model>) -> Self {
         let message = AssistantMessage::pending(&model);
-        Self { message, events: Vec::new(), done: false, model, open: Vec::new() }
+        Self { message, events: Vec::new(), done: false, model, open: Vec::new(), bytes: 0 }
+    }
+
+    /// Ends a reply that would never end by itself, as when a server loops.
+    pub fn check_size(&self) -> Result<(), Fault> {
+        if self.message.content.len() > MAX_BLOCKS {
+            return Err(Fault::fatal(format!("The reply has more than the limit of {MAX_BLOCKS} parts.")));
+        }
+        if self.bytes > MAX_EVENT_BYTES { Err(too_large("a reply")) } else { Ok(()) }
     }
 
     pub fn identify(&mut self, response_id: Option<&str>, model: Option<&str>) {
@@ -109,6 +120,7 @@ impl Assembler {
         if let Some(rest) = whole.strip_prefix(self.received(slot).unwrap_or_default()) {
             return self.append_at(at, rest.to_owned());
         }
+        self.bytes += whole.len();
         let open = &mut self.open[at];
         whole.clone_into(match &mut self.message.content[open.content_index] {
             Block::Text(block) => &mut block.text,
@@ -141,11 +153,15 @@ impl Assembler {
             Some(Block::ToolCall(call)) => &mut call.thought_signature,
             _ => return,
         };
-        change(signature.get_or_insert_default());
+        let signature = signature.get_or_insert_default();
+        let before = signature.len();
+        change(signature);
+        self.bytes += signature.len().saturating_sub(before);
     }
 
     /// Records thinking that only the provider can read.
     pub fn redacted(&mut self, number: usize, data: String) {
+        self.bytes += data.len();
         if let Some(Block::Thinking(block)) = self.block(Slot::Thinking(number)) {
             *block = Thinking {
                 thinking: "[Reasoning redacted]".into(),
@@ -277,6 +293,7 @@ impl Assembler {
         if delta.is_empty() {
             return;
         }
+        self.bytes += delta.len();
         let OpenBlock { content_index, ref mut arguments, .. } = self.open[at];
         let event = match &mut self.message.content[content_index] {
             Block::Text(block) => {

@@ -30,11 +30,11 @@ pub(crate) fn parse_arguments(text: &str) -> serde_json::Result<JsonObject> {
     if text.trim().is_empty() {
         return Ok(JsonObject::new());
     }
-    let value = json::from_slice(text.as_bytes())
-        .or_else(|error| json::from_slice(mend_strings(text).as_bytes()).map_err(|_| error))?;
+    let value = json::from_bounded_slice(text.as_bytes())
+        .or_else(|error| json::from_bounded_slice(mend_strings(text).as_bytes()).map_err(|_| error))?;
     match value {
         Value::Null => Ok(JsonObject::new()),
-        Value::String(encoded_twice) => json::from_slice(encoded_twice.as_bytes()),
+        Value::String(encoded_twice) => json::from_bounded_slice(encoded_twice.as_bytes()),
         other => serde_json::from_value(other),
     }
 }

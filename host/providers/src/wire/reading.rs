@@ -126,10 +126,13 @@ impl Reading {
             self.assembler.done = true;
             return Ok(());
         }
+        json::check_value_count(frame.as_bytes())
+            .map_err(|error| Fault::fatal(format!("An event from the provider was refused: {error}.")))?;
         if let Some(hooks) = &self.hooks {
             hooks.frame(frame);
         }
-        self.decoder.frame(frame, &mut self.assembler)
+        self.decoder.frame(frame, &mut self.assembler)?;
+        self.assembler.check_size()
     }
 
     fn finish(&mut self) -> Result<(), Fault> {

@@ -22,6 +22,16 @@ impl Document {
         Some(Self { text: bytes, marked: Some(encoding) })
     }
 
+    /// Whether it is in an encoding such as Latin-1 or Shift JIS, and not UTF-8 with a stray byte.
+    pub fn is_in_legacy_encoding(&self) -> bool {
+        let (mut invalid, mut beyond_ascii) = (0, 0);
+        for chunk in self.text.utf8_chunks() {
+            invalid += chunk.invalid().len();
+            beyond_ascii += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
+        }
+        invalid > beyond_ascii
+    }
+
     /// The file content for `text`, with this document's encoding and mark.
     pub fn encode_like(&self, text: &[u8]) -> Vec<u8> {
         let Some(encoding) = self.marked else { return text.into() };

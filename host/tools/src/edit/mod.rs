@@ -113,14 +113,17 @@ fn edit(path: &Path, Arguments { path: typed, edits }: &Arguments) -> Result<Too
         Ok(new) => new,
         Err(problem) => refuse!("{typed} was not changed. {problem}"),
     };
+    if edits.iter().any(|edit| !edit.new_text.is_ascii()) && old.is_in_legacy_encoding() {
+        refuse!(
+            "{typed} was not changed. It is not UTF-8, so new text beyond ASCII would mix two encodings. \
+             Keep newText to ASCII, or convert the file with iconv."
+        );
+    }
     let details = diff::between(typed, &old.text, &new);
     files::save(path, &old.encode_like(&new))?;
-    let mut text = match edits.len() {
+    let text = match edits.len() {
         1 => format!("Made 1 replacement in {typed}."),
         count => format!("Made {count} replacements in {typed}."),
     };
-    if edits.iter().any(|edit| !edit.new_text.is_ascii()) && str::from_utf8(&old.text).is_err() {
-        text += " The new text was saved as UTF-8, but other parts of this file are in another encoding.";
-    }
     Ok(ToolOutput { details: Some(json!(details)), ..ToolOutput::text(text) })
 }

@@ -6,7 +6,6 @@ mod group;
 use std::{
     env,
     io::{self, Write},
-    os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::Stdio,
     time::Duration,
@@ -18,7 +17,6 @@ use pi_protocol::CancellationToken;
 use tempfile::NamedTempFile;
 use tokio::{
     io::AsyncReadExt,
-    net::unix::pipe::Receiver,
     process::Command,
     time::{Instant, sleep, timeout_at},
 };
@@ -27,6 +25,7 @@ use self::group::Group;
 use crate::{
     Error, Options, Result,
     error::{failed_to, refuse},
+    platform::{self, Pipe},
 };
 
 const MAX_COMMAND_BYTES: usize = 16 << 20;
@@ -51,7 +50,7 @@ pub enum Ending {
 pub struct Running {
     group: Group,
     /// Carries both stdout and stderr, so that their order is kept.
-    output: Receiver,
+    output: Pipe,
     _script: Option<NamedTempFile>,
 }
 
@@ -92,7 +91,7 @@ impl Running {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         Ok(Self {
-            output: Receiver::from_owned_fd(reader.into())?,
+            output: platform::watch(reader)?,
             group: Group::spawn(command)?,
             _script: script,
         })
@@ -114,7 +113,7 @@ impl Running {
                 () = cancel.cancelled() => break Ending::Aborted,
                 status = self.group.wait() => {
                     let status = status.map_err(|error| Error::Refused(format!("Lost track of the command: {error}")))?;
-                    break Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()));
+                    break Ending::Exited(platform::exit_code(status));
                 }
                 () = &mut deadline => break Ending::TimedOut,
                 read = self.output.read(&mut buffer), if is_open => match read {
@@ -125,7 +124,7 @@ impl Running {
         };
         drop(self.group);
         if is_open && !drain(&mut self.output, &mut buffer, on_output).await {
-            discard_the_rest(self.output);
+            platform::discard_the_rest(self.output);
         }
         Ok(ending)
     }
@@ -150,9 +149,9 @@ fn set_environment(command: &mut Command, options: &Options, variables: Vec<(Str
 }
 
 /// Takes what is left in the pipe, and says whether that was the end of it.
-async fn drain(output: &mut Receiver, buffer: &mut [u8], mut on_output: impl FnMut(&[u8])) -> bool {
+async fn drain(output: &mut Pipe, buffer: &mut [u8], mut on_output: impl FnMut(&[u8])) -> bool {
     // What the shell itself wrote is all there by now, and no clock may cut it short.
-    let mut waiting = rustix::io::ioctl_fionread(&*output).unwrap_or_default();
+    let mut waiting = platform::bytes_waiting(output);
     let latest = Instant::now() + MAX_LINGER;
     while waiting > 0 || Instant::now() < latest {
         let read = output.read(buffer);
@@ -171,18 +170,4 @@ async fn drain(output: &mut Receiver, buffer: &mut [u8], mut on_output: impl FnM
         }
     }
     false
-}
-
-/// A background process still holds the pipe. A reader that outlives us keeps its writes from blocking or failing.
-fn discard_the_rest(output: Receiver) {
-    if let Ok(pipe) = output.into_blocking_fd() {
-        let mut reader = Command::new("cat");
-        let _ = reader
-            .stdin(pipe)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .current_dir("/")
-            .process_group(0)
-            .spawn();
-    }
 }

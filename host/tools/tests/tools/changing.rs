@@ -26,7 +26,7 @@ async fn write_creates_folders_and_follows_a_dead_link() {
 async fn every_byte_outside_the_match_is_kept() {
     let project = Project::new();
     let encodings: [fn(&str) -> Vec<u8>; 4] = [
-        |text| [b"caf\xE9\n", text.as_bytes()].concat(),
+        |text| [b"a stray \xE9\n", text.as_bytes()].concat(),
         |text| format!("\u{feff}{text}").into(),
         |text| utf16(text, u16::to_le_bytes),
         |text| utf16(text, u16::to_be_bytes),
@@ -36,6 +36,15 @@ async fn every_byte_outside_the_match_is_kept() {
         project.ok("edit", edit("f", "x=1\nb", "x=2\n日\nb")).await;
         assert_eq!(project.read("f"), encode("😀\nx=2\r\n日\r\nb\r\nc"));
     }
+}
+
+#[tokio::test]
+async fn a_file_in_a_legacy_encoding_takes_ascii_and_is_never_given_a_second_encoding() {
+    let project = Project::new();
+    project.write("f", b"caf\xE9\nx=1\n");
+    project.ok("edit", edit("f", "x=1", "x=2")).await;
+    project.refuses("edit", edit("f", "x=2", "thé"), "mix two encodings").await;
+    assert_eq!(project.read("f"), b"caf\xE9\nx=2\n");
 }
 
 #[tokio::test]

@@ -128,3 +128,11 @@ fn an_attached_file_is_decoded_and_named() {
         assert!(attach(name).unwrap_err().to_string().contains(project.path(name).to_str().unwrap()));
     }
 }
+
+#[tokio::test]
+async fn source_with_a_stray_zero_is_still_text() {
+    let project = Project::new();
+    let source = "const separator = '\0';\nexport default separator;\n";
+    project.write("a.js", source);
+    assert_eq!(project.ok("read", json!({"path": "a.js"})).await, source);
+}

@@ -1,12 +1,25 @@
 //! One configuration file: reading it, and changing it without losing its comments.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
 use pi_sdk::env::Scope;
 use pi_sdk::prelude::*;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Mode;
+
+const KEYS: [&str; 8] = [
+    "defaultMode",
+    "promptTimeout",
+    "autoApprove",
+    "bashToolPatterns",
+    "strictModeWhiteList",
+    "zeroAccessPaths",
+    "readOnlyPaths",
+    "noDeletePaths",
+];
 
 /// What a file may hold.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -25,6 +38,9 @@ pub struct File {
     pub read_only_paths: Vec<String>,
     #[serde(deserialize_with = "list")]
     pub no_delete_paths: Vec<String>,
+    /// A misspelt key would otherwise protect nothing, in silence.
+    #[serde(skip)]
+    pub unknown_keys: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -51,11 +67,11 @@ impl File {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let file: Option<Self> = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-            anyhow!("{} is invalid: {error}. Fix it, then run /defender:reload.", path.display())
-        })?;
-        Ok(file.unwrap_or_default())
+        // Text copied from a web page has no-break spaces, with which a pattern would never match.
+        let text = text.replace('\u{a0}', " ");
+        let keys: BTreeMap<String, IgnoredAny> = from_yaml(&text, path)?;
+        let unknown_keys = keys.into_keys().filter(|key| !KEYS.contains(&key.as_str())).collect();
+        Ok(Self { unknown_keys, ..from_yaml(&text, path)? })
     }
 
     /// Drops whatever could let more through, and returns whether there was any.
@@ -67,6 +83,13 @@ impl File {
         self.strict_mode_white_list.clear();
         *self != before
     }
+}
+
+fn from_yaml<T: DeserializeOwned + Default>(text: &str, path: &Path) -> Result<T> {
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let parsed: Option<T> = serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| anyhow!("{} is invalid: {error}. Fix it, then run /defender:reload.", path.display()))?;
+    Ok(parsed.unwrap_or_default())
 }
 
 fn text_of(path: &Path) -> Result<String> {

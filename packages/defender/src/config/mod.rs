@@ -76,6 +76,8 @@ pub struct Config {
     pub paths: PathRules,
     /// What could not be read, or was ignored.
     pub problems: Vec<String>,
+    /// A file whose rules could not all be read. They might forbid anything, so nothing passes unasked.
+    pub broken_file: Option<String>,
 }
 
 /// The path of `defender.yaml` or `patterns.yaml`.
@@ -97,6 +99,7 @@ impl Config {
             whitelist: Vec::new(),
             paths: PathRules::built_in(&info),
             problems: Vec::new(),
+            broken_file: None,
         };
         let (mut project_mode, mut global_mode) = (None, None);
         // Later files win.
@@ -114,7 +117,10 @@ impl Config {
     fn add_file(&mut self, scope: Scope, name: &str, is_trusted: bool) -> Option<Mode> {
         let path = path(scope, name);
         let source = path.display().to_string();
-        let mut file = File::read(&path).map_err(|error| self.problems.push(format!("{error:#}"))).ok()?;
+        let mut file = File::read(&path).map_err(|error| self.note_broken(&source, &error)).ok()?;
+        for key in &file.unknown_keys {
+            self.problems.push(format!("{source}: `{key}` is ignored, as defender has no such key."));
+        }
         if !is_trusted && file.keep_what_tightens() {
             self.problems.push(format!("{source} may only add rules until you trust this project."));
         }
@@ -127,13 +133,16 @@ impl Config {
             if name == "patterns.yaml" && stock::contains(&entry.pattern) {
                 continue;
             }
-            let Some(pattern) = self.compile(&entry.pattern, &source) else { continue };
+            let compiled = Pattern::new(&entry.pattern, &source);
+            let Ok(pattern) = compiled.map_err(|error| self.note_broken(&source, &error)) else { continue };
             let reason = format!("matches a rule of yours: {}", entry.reason.unwrap_or(entry.pattern));
             self.patterns.push(PatternRule { pattern, reason, auto_reject: entry.auto_reject });
         }
         for text in file.strict_mode_white_list {
-            let pattern = self.compile(&text, &source);
-            self.whitelist.extend(pattern);
+            match Pattern::new(&text, &source) {
+                Ok(pattern) => self.whitelist.push(pattern),
+                Err(error) => self.problems.push(error.to_string()),
+            }
         }
         for (access, patterns) in [
             (Access::Read, file.zero_access_paths),
@@ -145,7 +154,8 @@ impl Config {
         file.default_mode
     }
 
-    fn compile(&mut self, text: &str, source: &str) -> Option<Pattern> {
-        Pattern::new(text, source).map_err(|error| self.problems.push(error.to_string())).ok()
+    fn note_broken(&mut self, source: &str, error: &pi_sdk::Error) {
+        self.problems.push(format!("{error:#}"));
+        self.broken_file = Some(source.to_owned());
     }
 }

@@ -13,6 +13,8 @@ use crate::shell::{Command, Finding, Script};
 /// Every reason to ask about a script, without repeats.
 pub fn check(script: &Script, config: &Config, cwd: &std::path::Path) -> Vec<Finding> {
     let mut findings = script.doubts.clone();
+    let unchecked = |file| Finding::new(file, "has a mistake, so your rules in it can't be checked");
+    findings.extend(config.broken_file.as_deref().map(unchecked));
     for command in &script.commands {
         findings.extend(programs::danger(command).map(|reason| Finding::new(command.text(), reason)));
     }

@@ -23,7 +23,11 @@ pub fn files(command: &Command) -> Vec<FileUse> {
             }
         }
         "find" => found.add(Access::Read, arguments.iter().take_while(|word| !word.text.starts_with('-'))),
-        "grep" | "egrep" | "fgrep" | "rg" | "ag" | "fd" => found.filter(arguments, SEARCH_VALUED, ""),
+        "grep" | "egrep" | "fgrep" if Options::anywhere(arguments, SEARCH_VALUED).has(RECURSIVE) => {
+            found.search(arguments)
+        }
+        "rg" | "ag" => found.search(arguments),
+        "grep" | "egrep" | "fgrep" | "fd" => found.filter(arguments, SEARCH_VALUED, ""),
         "awk" | "gawk" | "jq" => found.filter(arguments, "f F v", ""),
         "sed" | "yq" => found.filter(arguments, "e expression f file", "i in-place inplace"),
         "perl" | "ruby" => found.filter(arguments, "e E", "i"),
@@ -38,6 +42,7 @@ pub fn files(command: &Command) -> Vec<FileUse> {
     found.files
 }
 
+const RECURSIVE: &str = "r R recursive dereference-recursive";
 const SEARCH_VALUED: &str =
     "e regexp f file g glob t type A B C m max-count include exclude exclude-dir extension";
 
@@ -71,6 +76,15 @@ impl Found {
         let access = if options.has(in_place) { Access::Write } else { Access::Read };
         self.add(Access::Read, options.values("f file"));
         self.add(access, options.operands.iter().skip(usize::from(!given)));
+    }
+
+    /// For a program that reads everything below its operands, or else below the working folder.
+    fn search(&mut self, arguments: &[Word]) {
+        self.filter(arguments, SEARCH_VALUED, "");
+        if self.files.is_empty() {
+            self.add(Access::Read, [&Word::literal(".")]);
+        }
+        self.files.iter_mut().for_each(|file| file.is_searched = true);
     }
 
     /// For a program that takes sources and then a target, which may be a folder.

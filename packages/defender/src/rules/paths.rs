@@ -114,8 +114,8 @@ fn covers_anchor(anchor: &Path, file: &FileUse) -> bool {
         .iter()
         .zip(&given)
         .all(|(wanted, given)| wanted == given || (file.is_glob && expands_to(given, wanted)));
-    // Removing a folder removes what is protected in it.
-    let reaches = given.len() >= wanted.len() || file.access == Access::Delete;
+    // Removing or searching a folder reaches what is protected in it.
+    let reaches = given.len() >= wanted.len() || file.access == Access::Delete || file.is_searched;
     let pattern = anchor.to_string_lossy();
     (agree && reaches) || file.path.ancestors().any(|path| glob_match(&*pattern, &*path.to_string_lossy()))
 }

@@ -64,11 +64,13 @@ pub struct FileUse {
     pub path: PathBuf,
     /// Whether the shell will expand wildcards in it.
     pub is_glob: bool,
+    /// Whether the content of every file below it is read too.
+    pub is_searched: bool,
 }
 
 impl FileUse {
     pub fn new(access: Access, word: &Word, cwd: &Path) -> Self {
-        Self { access, path: cwd.join(&word.text), is_glob: word.is_glob }
+        Self { access, path: cwd.join(&word.text), is_glob: word.is_glob, is_searched: false }
     }
 }
 

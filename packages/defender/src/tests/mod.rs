@@ -137,7 +137,7 @@ fn an_untrusted_project_may_only_tighten() {
 fn patterns_see_normalised_commands_and_pipelines() {
     let rules = "defaultMode: patterns\npromptTimeout: 0\nreadOnlyPaths:\nbashToolPatterns:\n\
         - {pattern: '^terraform (?!plan)', reason: Changes servers, autoReject: true}\n\
-        - {pattern: '^env \\| nc'}\n- {pattern: '(unclosed'}";
+        - {pattern: '^env \\| nc'}\nstrictModeWhiteList: ['(unclosed']";
     let host = host_with(&[(GLOBAL, rules)]);
     host.command("defender:reload", "").unwrap();
     let notice = host.scene().notices[0].clone();
@@ -175,6 +175,34 @@ fn a_broken_file_is_reported_with_its_line_and_left_as_it_is() -> Result<()> {
     assert!(host.command("defender:default-mode", "patterns").is_err());
     assert_eq!(fs::read_to_string(GLOBAL)?, broken);
     Ok(())
+}
+
+#[test]
+fn nothing_passes_unasked_while_a_files_rules_cannot_be_read() {
+    for broken in ["zeroAccessPaths:\n\t- .env", "bashToolPatterns: [{pattern: '(deploy'}]"] {
+        let host = host_with(&[(GLOBAL, "defaultMode: patterns"), (PROJECT, broken)]);
+        assert_eq!(outcome(&host, file_tool("read", "/project/.env"), Answer::Cancel), (false, 0));
+        assert_eq!(outcome(&host, bash("deploy"), Answer::Cancel), (false, 1));
+        assert!(host.scene().dialogs[0].contains("has a mistake"));
+    }
+}
+
+#[test]
+fn no_break_spaces_are_spaces_and_a_misspelt_key_is_named() {
+    let copied = "defaultMode: patterns\nbashToolPatterns:\n  - pattern: make clean\nzeroAccessPath: [a]";
+    let host = host_with(&[(GLOBAL, &copied.replace(' ', "\u{a0}"))]);
+    assert_eq!(outcome(&host, bash("make"), Answer::Cancel), (true, 0));
+    assert!(host.scene().notices[0].contains("`zeroAccessPath` is ignored"));
+    assert_eq!(outcome(&host, bash("make clean"), Answer::Cancel), (false, 1));
+}
+
+#[test]
+fn a_folder_above_a_secret_can_be_listed_but_not_searched() {
+    let host = host_with(&[(GLOBAL, "zeroAccessPaths: [config/live/]")]);
+    for (tool, path, is_allowed) in [("ls", "/project", true), ("grep", "/project/config", false), ("grep", "/project/src", true)] {
+        let call = ToolCall { arguments: json!({"path": path}), ..file_tool(tool, path) };
+        assert_eq!(outcome(&host, call, Answer::Cancel), (is_allowed, 0), "{tool} {path}");
+    }
 }
 
 #[test]

@@ -2,11 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::fmt;
 
 use pi_sdk::Error;
 use pi_sdk::futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use pi_sdk::prelude::*;
+
+use super::message::{self, Incoming, Refusal, request_number};
 
 const KEPT_STDERR_BYTES: usize = 2048;
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -14,32 +15,6 @@ const METHOD_NOT_FOUND: i64 = -32601;
 pub enum News {
     Progress(String),
     Answer(Result<Value, Refusal>),
-}
-
-/// A JSON-RPC error.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Refusal {
-    code: i64,
-    message: String,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} (code {})", self.message, self.code)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Incoming {
-    id: Option<Value>,
-    method: Option<String>,
-    params: Value,
-    result: Value,
-    error: Option<Refusal>,
 }
 
 #[derive(Default)]
@@ -73,9 +48,12 @@ impl Inbox {
         self.waiting.borrow_mut().remove(&id).is_some()
     }
 
-    /// Takes one message, and returns the reply if it was a request. Banners and other noise are dropped.
-    pub fn receive(&self, message: &[u8]) -> Option<Value> {
-        let Incoming { id, method, params, result, error } = serde_json::from_slice(message).ok()?;
+    /// Takes one line or event, and returns the replies to the requests in it.
+    pub fn receive(&self, bytes: &[u8]) -> Vec<Value> {
+        message::parse(bytes).into_iter().filter_map(|message| self.sort(message)).collect()
+    }
+
+    fn sort(&self, Incoming { id, method, params, result, error }: Incoming) -> Option<Value> {
         match (method.as_deref(), id) {
             (Some("ping"), Some(id)) => return Some(json!({"jsonrpc": "2.0", "id": id, "result": {}})),
             (Some(method), Some(id)) => {
@@ -85,11 +63,11 @@ impl Inbox {
             (Some("notifications/progress"), None) => {
                 let text = params["message"].as_str().unwrap_or("Working…").to_owned();
                 let waiting = self.waiting.borrow();
-                waiting.get(&params["progressToken"].as_u64()?)?.unbounded_send(News::Progress(text)).ok()?;
+                waiting.get(&request_number(&params["progressToken"])?)?.unbounded_send(News::Progress(text)).ok()?;
             }
             (Some(method), None) if method.ends_with("/list_changed") => self.lists_changed.set(true),
             (None, Some(id)) => {
-                let request = self.waiting.borrow_mut().remove(&id.as_u64()?)?;
+                let request = self.waiting.borrow_mut().remove(&request_number(&id)?)?;
                 request.unbounded_send(News::Answer(error.map_or(Ok(result), Err))).ok()?;
             }
             (_, None) => {}

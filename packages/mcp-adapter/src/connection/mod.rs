@@ -1,6 +1,7 @@
 //! A JSON-RPC session with one server, over any transport.
 
 mod inbox;
+mod message;
 mod remote;
 mod stdio;
 
@@ -12,8 +13,8 @@ use pi_sdk::futures::{StreamExt, channel::mpsc::UnboundedReceiver};
 use pi_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-pub use self::inbox::Refusal;
 use self::inbox::{Inbox, News};
+pub use self::message::Refusal;
 pub use self::remote::SessionEnded;
 use self::remote::{NotStreamable, Remote};
 use self::stdio::Stdio;

@@ -16,6 +16,8 @@ use crate::variables::{expand_required, required};
 
 /// The connection has its own limit on each request, which progress extends.
 const QUIET_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
+const USUAL_RESUME_DELAY: Duration = Duration::from_secs(1);
+const SHORTEST_RESUME_DELAY: Duration = Duration::from_millis(50);
 
 type Events = LocalBoxStream<'static, Result<http::Sse>>;
 
@@ -104,8 +106,7 @@ impl Remote {
     }
 
     async fn open_stream(&self) -> Result<Events> {
-        let request = http::get(self.url.as_str()).header("accept", "text/event-stream");
-        let mut events = self.exchange(request).await?.success().await?.events();
+        let mut events = self.exchange(self.stream_request()).await?.success().await?.events();
         while let Some(event) = events.try_next().await? {
             if let (Some("endpoint"), Some(path)) = (event.event.as_deref(), &event.data) {
                 let endpoint = self.url.join(path.trim())?;
@@ -119,11 +120,42 @@ impl Remote {
 
     async fn relay(&self, mut events: Events) -> Result<()> {
         while let Some(event) = events.try_next().await? {
-            if let Some(reply) = event.data.and_then(|data| self.inbox.receive(data.as_bytes())) {
-                self.post(&reply).await?;
+            self.deliver(event).await?;
+        }
+        Ok(())
+    }
+
+    async fn deliver(&self, event: http::Sse) -> Result<()> {
+        for reply in self.inbox.receive(event.data.unwrap_or_default().as_bytes()) {
+            self.post(&reply).await?;
+        }
+        Ok(())
+    }
+
+    /// Reads until request `id` is answered. A server that numbers its events may hang up before that, and
+    /// expects to be asked for the rest.
+    async fn relay_until_answered(&self, id: u64, mut events: Events) -> Result<()> {
+        let (mut last_event, mut delay) = (None, USUAL_RESUME_DELAY);
+        while self.inbox.awaits(id) {
+            match (events.try_next().await, &last_event) {
+                (Ok(Some(event)), _) => {
+                    last_event = event.id.clone().or(last_event);
+                    delay = event.retry.map_or(delay, Duration::from_millis);
+                    self.deliver(event).await?;
+                }
+                (ending, None) => return ending.map(drop),
+                (_, Some(last_event)) => {
+                    time::sleep(delay.max(SHORTEST_RESUME_DELAY)).await;
+                    let request = self.stream_request().header("last-event-id", last_event);
+                    events = self.exchange(request).await?.success().await?.events();
+                }
             }
         }
         Ok(())
+    }
+
+    fn stream_request(&self) -> http::Request {
+        http::get(self.url.as_str()).header("accept", "text/event-stream")
     }
 
     /// Sends a message, and passes whatever comes back to the inbox.
@@ -147,7 +179,7 @@ impl Remote {
             return Ok(());
         };
         if response.header("content-type").is_some_and(|kind| kind.starts_with("text/event-stream")) {
-            self.relay(response.events()).await?;
+            self.relay_until_answered(id, response.events()).await?;
         } else {
             self.inbox.receive(&response.bytes().await?);
         }

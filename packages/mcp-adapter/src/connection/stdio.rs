@@ -87,10 +87,8 @@ async fn read_lines(child: &Child, inbox: &Inbox, replies: &UnboundedSender<Stri
                 inbox.close(format!("it sent a line of more than {} MiB", MAX_LINE_BYTES >> 20));
                 return child.kill(Duration::ZERO);
             }
-            if piece.ends_with(b"\n")
-                && let Some(reply) = inbox.receive(&std::mem::take(&mut line))
-            {
-                queue(replies, &reply);
+            if piece.ends_with(b"\n") {
+                inbox.receive(&std::mem::take(&mut line)).iter().for_each(|reply| queue(replies, reply));
             }
         }
     }

@@ -18,6 +18,7 @@ struct Window {
     resets_at: Option<String>,
 }
 
+/// Its amounts are in cents.
 #[derive(Deserialize)]
 struct Extra {
     is_enabled: Option<bool>,
@@ -32,8 +33,8 @@ pub async fn fetch(account: &Account) -> Result<Usage> {
         window.and_then(|it| Limit::new(label, it.utilization, it.resets_at.as_deref().and_then(at_iso)))
     };
     let note = reply.extra_usage.filter(|extra| extra.is_enabled == Some(true)).and_then(|extra| {
-        let cap = extra.monthly_limit.map(|cap| format!(" of ${cap:.2}")).unwrap_or_default();
-        Some(format!("Extra spend: ${:.2}{cap}", extra.used_credits?))
+        let cap = extra.monthly_limit.map(|cap| format!(" of ${:.2}", cap / 100.0)).unwrap_or_default();
+        Some(format!("Extra spend: ${:.2}{cap}", extra.used_credits? / 100.0))
     });
     Ok(Usage { note, ..Usage::from_iter([limit(SESSION, reply.five_hour), limit(WEEK, reply.seven_day)]) })
 }

@@ -71,6 +71,18 @@ fn a_broken_file_or_entry_is_named_and_the_rest_work() {
 }
 
 #[test]
+fn entries_written_for_other_clients_work_or_say_what_to_change() {
+    let world = world();
+    world.write_json("~/.agents/mcp.json", json!({"servers": {"theirs": {"command": "x"}}}));
+    let keys = json!({"oauth": false, "auth": false, "directTools": "search", "requestTimeoutMs": 60_000.0});
+    configure(&world, json!({"odd": awkward(&world, keys), "bad": {"command": "x", "env": {"PORT": 80}}}));
+    let status = ask(&world, json!({}));
+    assert_contains!(status, "rename its list of servers to `mcpServers`");
+    assert_contains!(status, "the server bad is skipped: `env`");
+    assert_eq!(ask(&world, json!({"tool": "a_b"})), "ran a_b {}\n");
+}
+
+#[test]
 fn a_bare_name_that_two_servers_have_is_refused() {
     let world = world();
     let short = awkward(&world, json!({"toolPrefix": "short"}));

@@ -5,6 +5,7 @@ mod cli;
 mod configuration;
 mod local;
 mod real;
+mod remote;
 
 use pi_tests::{Reply, Value, World, json, tool_path};
 

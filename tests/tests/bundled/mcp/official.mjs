@@ -9,6 +9,34 @@ const sdk = (path) => load(`@modelcontextprotocol/sdk/${path}.js`);
 const express = createRequire(load.resolve("@modelcontextprotocol/sdk/types.js"))("express");
 const { z } = load("zod");
 
+/** A server whose tool hangs up before it answers. */
+function buildImpatient() {
+  const server = new (sdk("server/mcp").McpServer)({ name: "impatient", version: "1" });
+  server.registerTool("later", {}, (/** @type {{closeSSEStream: () => void}} */ { closeSSEStream }) => {
+    closeSSEStream();
+    return { content: [{ type: "text", text: "worth the wait" }] };
+  });
+  return server;
+}
+
+/** Numbers the events of a session, and sends again those after a given one. */
+function eventStore() {
+  /** @type {{stream: string, message: any}[]} */
+  const events = [];
+  return {
+    /** @param {string} stream @param {object} message */
+    storeEvent: async (stream, message) => String(events.push({ stream, message })),
+    /** @param {string} last @param {{send: (id: string, message: object) => Promise<void>}} client */
+    async replayEventsAfter(last, { send }) {
+      const { stream } = events[Number(last) - 1];
+      for (const [index, event] of events.entries()) {
+        if (index >= Number(last) && event.stream === stream) await send(String(index + 1), event.message);
+      }
+      return stream;
+    },
+  };
+}
+
 function build() {
   const server = new (sdk("server/mcp").McpServer)({ name: "sums", version: "1" });
   const add = { description: "Add two numbers", inputSchema: { a: z.number(), b: z.number() } };
@@ -28,12 +56,15 @@ async function streamable(request, response) {
   const id = request.headers["mcp-session-id"];
   if (id && !sessions.has(id)) return response.sendStatus(404);
   if (id) return sessions.get(id).handleRequest(request, response);
+  const resumes = request.path === "/resumable";
   const transport = new (sdk("server/streamableHttp").StreamableHTTPServerTransport)({
     sessionIdGenerator: randomUUID,
+    eventStore: resumes ? eventStore() : undefined,
+    retryInterval: 10,
     enableJsonResponse: request.path === "/private",
     onsessioninitialized: (/** @type {string} */ id) => sessions.set(id, transport),
   });
-  await build().connect(transport);
+  await (resumes ? buildImpatient() : build()).connect(transport);
   return transport.handleRequest(request, response);
 }
 
@@ -61,7 +92,7 @@ const listener = app.listen(0, "127.0.0.1", () => {
   app.use(
     sdk("server/auth/router").mcpAuthRouter({ provider, issuerUrl: new URL(origin), resourceServerUrl }),
   );
-  app.all("/mcp", streamable);
+  app.all(["/mcp", "/resumable"], streamable);
   app.all("/private", async (/** @type {any} */ request, /** @type {any} */ response) => {
     const token = request.headers.authorization?.replace("Bearer ", "");
     if (token === "fixed-token" || provider.tokens.has(token)) return streamable(request, response);

@@ -110,6 +110,14 @@ fn both_http_transports_carry_tools_resources_and_prompts() {
 }
 
 #[test]
+fn an_answer_is_fetched_from_a_server_that_hung_up_before_it() {
+    let world = world();
+    let (_server, origin) = official(&world);
+    configure(&world, json!({"slow": {"url": format!("{origin}/resumable")}}));
+    assert_eq!(ask(&world, json!({"tool": "later"})), "worth the wait\n");
+}
+
+#[test]
 fn a_bearer_token_comes_from_its_variable() {
     let mut world = world();
     let (_server, origin) = official(&world);

@@ -57,7 +57,7 @@ fn parse(line: &[u8], ui: &RemoteUi) -> Option<Request> {
     if line.is_empty() {
         return None;
     }
-    let record: Value = match json::from_slice(line) {
+    let record: Value = match json::from_bounded_slice(line) {
         Ok(record) => record,
         Err(error) => return Some(Request::unreadable(None, error)),
     };

@@ -1,0 +1,19 @@
+//! The file operations that differ between systems.
+
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{OpenOptions, OpenOptionsExt};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+/// Gives two paths each other's content in one step. Not every file system can.
+pub(crate) fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+}
+
+/// Options that create a file from an archive's `mode`, of which only the right to run it counts.
+pub(crate) fn unpacked_file(mode: u32) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(true).mode(if mode & 0o111 == 0 { 0o644 } else { 0o755 });
+    options
+}
