@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Instant};
 
 use futures::future::join_all;
-use pi_protocol::{Block, 
-    AssistantMessage, CancellationToken, Event, Message, StopReason, ToolCall, ToolContext, ToolOutput,
-    ToolResultMessage, now_ms,
+use pi_protocol::{
+    AssistantMessage, Block, CancellationToken, Event, Message, StopReason, ToolCall, ToolContext,
+    ToolOutput, ToolResultMessage, now_ms,
 };
 use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc};
@@ -222,7 +222,8 @@ fn within_limit(mut content: Vec<Block>) -> Vec<Block> {
             room = left;
         } else {
             let kept = &block.text[..block.text.floor_char_boundary(room)];
-            block.text = format!("{kept}\n\n[Cut at the limit of {} MiB for a result.]", MAX_RESULT_BYTES >> 20);
+            block.text =
+                format!("{kept}\n\n[Cut at the limit of {} MiB for a result.]", MAX_RESULT_BYTES >> 20);
             is_cut = true;
         }
         true

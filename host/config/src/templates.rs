@@ -68,7 +68,9 @@ pub fn expand(text: &str, templates: &[Template]) -> Option<Result<String, Error
     let template = templates.iter().find(|template| template.name == name)?;
     Some(substitute(&template.content, &split_arguments(arguments)).ok_or_else(|| {
         let limit = MAX_EXPANDED_BYTES >> 20;
-        Error::InvalidValue(format!("/{name} expands past the limit of {limit} MiB. Give it shorter arguments."))
+        Error::InvalidValue(format!(
+            "/{name} expands past the limit of {limit} MiB. Give it shorter arguments."
+        ))
     }))
 }
 

@@ -40,7 +40,9 @@ fn judge_files(tool_call: &ToolCall) -> Verdict {
              Ask the user to fix it and run /defender:reload."
         ));
     }
-    match paths.find_map(|path| config.paths.check(&FileUse { access, path, is_glob: false, is_searched }, &cwd)) {
+    match paths
+        .find_map(|path| config.paths.check(&FileUse { access, path, is_glob: false, is_searched }, &cwd))
+    {
         Some(Finding { part, reason, .. }) => Verdict::block(format!(
             "Blocked by defender: this call {reason}: {part}. Don't try another way to it; tell the user what you need."
         )),

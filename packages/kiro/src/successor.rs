@@ -17,7 +17,8 @@ fn file() -> PathBuf {
 }
 
 fn cipher(stored: &Credential) -> ChaCha20Poly1305 {
-    let key: [u8; 32] = Sha256::new().chain_update(&stored.access).chain_update(&stored.refresh).finalize().into();
+    let key: [u8; 32] =
+        Sha256::new().chain_update(&stored.access).chain_update(&stored.refresh).finalize().into();
     ChaCha20Poly1305::new(&key.into())
 }
 

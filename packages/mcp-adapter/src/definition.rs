@@ -139,7 +139,9 @@ impl Selection {
 }
 
 /// `false` switches signing in off, and a server that needs no sign-in never starts one.
-fn false_as_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(from: D) -> Result<T, D::Error> {
+fn false_as_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    from: D,
+) -> Result<T, D::Error> {
     match Value::deserialize(from)? {
         Value::Bool(false) | Value::Null => Ok(T::default()),
         value => T::deserialize(value).map_err(D::Error::custom),

@@ -22,7 +22,8 @@ fn a_huge_file_is_named_and_not_read() {
 fn json_may_nest_up_to_its_limit() {
     let (world, path) = (world(), "~/.pi/agent/settings.json");
     let usual = world.read(path);
-    let nest = |levels| world.write(path, usual.replacen('{', &format!("{{\"deep\": {},", nested(levels)), 1));
+    let nest =
+        |levels| world.write(path, usual.replacen('{', &format!("{{\"deep\": {},", nested(levels)), 1));
     nest(511);
     capped(&world, &["-p", "hi"]).run().success();
     capped(&world, &["install", "builtin:hello"]).run().success();

@@ -10,7 +10,8 @@ const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 fn endless_piped_input_is_refused() {
     let world = World::scripted([]);
     let pi = capped(&world, &["-p", "hi"]).command();
-    let piped = world.program("sh").args(["-c", r#"yes | "$@""#, "sh"]).arg(pi.get_program()).args(pi.get_args());
+    let piped =
+        world.program("sh").args(["-c", r#"yes | "$@""#, "sh"]).arg(pi.get_program()).args(pi.get_args());
     assert_contains!(piped.run().exits_with(1).stderr, "over 64 MiB");
 }
 
@@ -40,7 +41,8 @@ fn a_small_image_that_claims_gigapixels_is_not_decoded() {
     let (side, colours) = (60_000_u16.to_le_bytes(), [0; 6]);
     let frame = b",\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0;";
     let gif = [&b"GIF89a"[..], &side, &side, b"\x80\0\0", &colours, frame].concat();
-    let result = result_of(Reply::call("read", json!({"path": "a.gif"})), |world| drop(world.write("a.gif", gif)));
+    let result =
+        result_of(Reply::call("read", json!({"path": "a.gif"})), |world| drop(world.write("a.gif", gif)));
     assert_contains!(result, "60000x60000 pixels, and the limit is 100 megapixels");
 }
 

@@ -19,7 +19,8 @@ fn an_archive_of_too_many_entries_is_refused() {
 
     let world = World::new();
     let registry = Registry::start(&world);
-    registry.publish_tarball(json!({"name": "kit", "version": "1.0.0"}), thousand.finish().unwrap().repeat(201));
+    registry
+        .publish_tarball(json!({"name": "kit", "version": "1.0.0"}), thousand.finish().unwrap().repeat(201));
     assert_contains!(refusal(&world, &["install", "npm:kit"]), "limit of 200000 files");
 }
 
@@ -34,7 +35,10 @@ fn a_huge_script_is_not_read() {
 fn tools_past_the_limit_are_left_out_with_a_warning() {
     let world = World::answering(|_| Reply::text("ok"));
     let tool = "{name: `t${n}`, label: 't', description: 't', parameters: {type: 'object'}, execute() {}}";
-    world.write("many.js", format!("export default pi => {{ for (let n = 0; n < 4100; n++) pi.registerTool({tool}) }}"));
+    world.write(
+        "many.js",
+        format!("export default pi => {{ for (let n = 0; n < 4100; n++) pi.registerTool({tool}) }}"),
+    );
     let output = capped(&world, &["-e", "./many.js", "-p", "hi"]).run().success();
     assert_contains!(output.stderr, "the limit is 4096");
     let request = world.model().last();
@@ -46,7 +50,9 @@ fn a_result_that_its_tool_did_not_shorten_is_cut() {
     let world = World::scripted([Reply::call("t", json!({})), Reply::text("Done.")]);
     world.settings(json!({"compaction": {"enabled": false}}));
     let execute = "() => ({content: Array(3).fill({type: 'text', text: '日'.repeat(1 << 20)})})";
-    let tool = format!("{{name: 't', label: 't', description: 't', parameters: {{type: 'object'}}, execute: {execute}}}");
+    let tool = format!(
+        "{{name: 't', label: 't', description: 't', parameters: {{type: 'object'}}, execute: {execute}}}"
+    );
     world.write("wordy.js", format!("export default pi => pi.registerTool({tool})"));
     capped(&world, &["-e", "./wordy.js", "-p", "Go"]).run().success();
     let result = world.model().last().last_result().unwrap();

@@ -56,8 +56,11 @@ fn an_event_of_too_many_values_is_refused() {
 
 #[test]
 fn arguments_that_are_too_deep_or_too_many_fail_their_call() {
-    for (content, cause) in [(nested(100_000), "recursion limit"), (too_many_values().to_string(), "a million")] {
-        let call = Reply::empty().and_raw_call("a", "write", &format!(r#"{{"path": "a", "content": {content}}}"#));
+    for (content, cause) in
+        [(nested(100_000), "recursion limit"), (too_many_values().to_string(), "a million")]
+    {
+        let call =
+            Reply::empty().and_raw_call("a", "write", &format!(r#"{{"path": "a", "content": {content}}}"#));
         assert_contains!(result_of(call, |_| ()), cause);
     }
 }

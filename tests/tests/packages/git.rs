@@ -66,7 +66,10 @@ fn an_update_never_discards_work_in_the_checkout() {
     let world = world();
     let repository = GitRepo::new(&world, "kit");
     repository.commit(kit("1.0.0"));
-    world.write("~/.gitconfig", format!("[url \"{}\"]\ninsteadOf = https://example.invalid/kit", repository.url()));
+    world.write(
+        "~/.gitconfig",
+        format!("[url \"{}\"]\ninsteadOf = https://example.invalid/kit", repository.url()),
+    );
     world.pi(["install", "git:example.invalid/kit"]).run().success();
     repository.commit(kit("2.0.0"));
     let refusal = || world.pi(["update", "--extensions"]).run().failure().stderr;

@@ -53,7 +53,8 @@ fn ssh_goes_through_the_users_command_and_may_not_prompt() {
 #[test]
 fn the_proxy_setting_carries_gits_requests() {
     let world = world();
-    let (proxy, origin) = (Server::start(|_| Response::status(404)), Server::start(|_| Response::status(404)));
+    let (proxy, origin) =
+        (Server::start(|_| Response::status(404)), Server::start(|_| Response::status(404)));
     world.settings(json!({"httpProxy": proxy.url()}));
     world.pi(["install", &format!("{}/me/kit", origin.url())]).run().failure();
     assert_eq!(proxy.requests()[0].path, format!("{}/me/kit/info/refs", origin.url()));

@@ -75,8 +75,10 @@ impl Config {
         if let Some(address) = self.proxy() {
             let proxy = Proxy::all(address)
                 .map_err(|_| refused!("npm's proxy setting is not a URL. Check .npmrc."))?;
-            let exceptions =
-                self.options.get("noproxy").map_or_else(NoProxy::from_env, |hosts| NoProxy::from_string(&hosts));
+            let exceptions = self
+                .options
+                .get("noproxy")
+                .map_or_else(NoProxy::from_env, |hosts| NoProxy::from_string(&hosts));
             builder = builder.no_proxy().proxy(proxy.no_proxy(exceptions));
         }
         if let Some(path) = self.options.get("cafile").map(PathBuf::from) {
@@ -108,7 +110,8 @@ fn read_file(path: &Path) -> Result<String> {
     let content = pi_files::read_text(path)?.unwrap_or_default().replace("\r\n", "\n") + "\n";
     let content = settle_optional_variables(&content);
     // The parser's own message quotes the line, which may hold a token.
-    NpmRc::parse(&RealSys, &content).map_err(|_| pi_files::Error::invalid(path, "a line is not key=value"))?;
+    NpmRc::parse(&RealSys, &content)
+        .map_err(|_| pi_files::Error::invalid(path, "a line is not key=value"))?;
     Ok(content)
 }
 

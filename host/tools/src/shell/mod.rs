@@ -90,11 +90,7 @@ impl Running {
         }
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        Ok(Self {
-            output: platform::watch(reader)?,
-            group: Group::spawn(command)?,
-            _script: script,
-        })
+        Ok(Self { output: platform::watch(reader)?, group: Group::spawn(command)?, _script: script })
     }
 
     /// Waits for the shell to end. A timeout or abort kills everything that it started.

@@ -87,8 +87,9 @@ impl File {
 
 fn from_yaml<T: DeserializeOwned + Default>(text: &str, path: &Path) -> Result<T> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let parsed: Option<T> = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| anyhow!("{} is invalid: {error}. Fix it, then run /defender:reload.", path.display()))?;
+    let parsed: Option<T> = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        anyhow!("{} is invalid: {error}. Fix it, then run /defender:reload.", path.display())
+    })?;
     Ok(parsed.unwrap_or_default())
 }
 

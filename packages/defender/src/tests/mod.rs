@@ -199,7 +199,9 @@ fn no_break_spaces_are_spaces_and_a_misspelt_key_is_named() {
 #[test]
 fn a_folder_above_a_secret_can_be_listed_but_not_searched() {
     let host = host_with(&[(GLOBAL, "zeroAccessPaths: [config/live/]")]);
-    for (tool, path, is_allowed) in [("ls", "/project", true), ("grep", "/project/config", false), ("grep", "/project/src", true)] {
+    for (tool, path, is_allowed) in
+        [("ls", "/project", true), ("grep", "/project/config", false), ("grep", "/project/src", true)]
+    {
         let call = ToolCall { arguments: json!({"path": path}), ..file_tool(tool, path) };
         assert_eq!(outcome(&host, call, Answer::Cancel), (is_allowed, 0), "{tool} {path}");
     }

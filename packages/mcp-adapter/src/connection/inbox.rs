@@ -63,7 +63,10 @@ impl Inbox {
             (Some("notifications/progress"), None) => {
                 let text = params["message"].as_str().unwrap_or("Working…").to_owned();
                 let waiting = self.waiting.borrow();
-                waiting.get(&request_number(&params["progressToken"])?)?.unbounded_send(News::Progress(text)).ok()?;
+                waiting
+                    .get(&request_number(&params["progressToken"])?)?
+                    .unbounded_send(News::Progress(text))
+                    .ok()?;
             }
             (Some(method), None) if method.ends_with("/list_changed") => self.lists_changed.set(true),
             (None, Some(id)) => {

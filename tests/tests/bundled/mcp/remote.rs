@@ -23,7 +23,9 @@ fn serve(request: &Request, answer: &[u8]) -> Response {
 #[test]
 fn an_odd_answer_is_understood_or_its_fault_is_named() {
     let world = world();
-    let says = |text: &[u8]| [br#"{"id": ID, "result": {"content": [{"type": "text", "text": ""#, text, b"\"}]}}"].concat();
+    let says = |text: &[u8]| {
+        [br#"{"id": ID, "result": {"content": [{"type": "text", "text": ""#, text, b"\"}]}}"].concat()
+    };
     let deep = format!(r#"{{"id": ID, "result": {}{}}}"#, "[".repeat(1000), "]".repeat(1000));
     for (answer, expected) in [
         (says(br"cut \ud83d"), "cut \u{fffd}"),
