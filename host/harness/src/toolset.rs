@@ -13,6 +13,7 @@ use pi_protocol::{
     client::{Error, Result, ToolInfo},
 };
 use pi_tools::{ImageLimits, Toolbox};
+use serde::Deserialize;
 
 use crate::{Conversation, ToolOptions, extensions::LoadoutChanges};
 
@@ -83,24 +84,26 @@ impl Conversation {
     }
 
     pub(crate) fn toolbox_in(&self, cwd: &Path) -> Toolbox {
-        let (settings, me) = (self.config(), self.weak());
+        let (settings, me, reader) = (self.config(), self.weak(), self.weak());
         Toolbox::new(pi_tools::Options {
             cwd: cwd.into(),
             shell_path: settings.shell_path.as_deref().map(|path| settings.folders().resolve(path)),
             shell_prefix: settings.shell_command_prefix.clone(),
             bin_dir: Some(settings.folders().agent.join("bin")),
-            images: self.image_limits(),
+            images: Arc::new(move || reader.upgrade().map(|me| me.image_limits()).unwrap_or_default()),
             variables: Arc::new(move || me.upgrade().map(|me| me.session_variables()).unwrap_or_default()),
         })
     }
 
     /// How far images are shrunk before a model sees them.
     pub fn image_limits(&self) -> ImageLimits {
-        if self.config().images.auto_resize {
-            ImageLimits::default()
-        } else {
-            ImageLimits::without_resizing()
+        if !self.config().images.auto_resize {
+            return ImageLimits::without_resizing();
         }
+        let of_model = self.model().and_then(|model| {
+            ImageLimits::deserialize(model.extra.get("inputLimits")?.pointer("/images/resize")?).ok()
+        });
+        of_model.filter(|limits| limits.max_width > 0 && limits.max_height > 0).unwrap_or_default()
     }
 
     /// Has the tools built again, after the settings or the working folder changed.

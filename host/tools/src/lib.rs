@@ -40,4 +40,4 @@ pub use error::{Error, Result};
 pub use images::{ImageLimits, PreparedImage, prepare_image};
 pub use paths::{resolve, resolve_existing};
 pub use shell::kill_running_commands;
-pub use toolbox::{CommandOutput, DEFAULT_NAMES, NAMES, Options, Toolbox, Variables};
+pub use toolbox::{CommandOutput, NAMES, Options, Toolbox, Variables};

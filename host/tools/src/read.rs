@@ -4,11 +4,9 @@ use std::{
     fs::File,
     io::{BufRead, BufReader, Cursor, Read as _},
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use parking_lot::Mutex;
 use pi_protocol::{Block, CancellationToken, ToolContext, ToolOutput};
 use serde::Deserialize;
 use serde_json::json;
@@ -28,9 +26,7 @@ const INLINE_BYTES: u64 = 256 << 10;
 /// The lines of a larger file are not counted, so that reading its start costs the same at any size.
 const COUNTED_BYTES: u64 = 16 << 20;
 
-pub struct Read {
-    pub images: Arc<Mutex<ImageLimits>>,
-}
+pub struct Read;
 
 #[derive(Deserialize)]
 pub struct Arguments {
@@ -72,7 +68,7 @@ impl Builtin for Read {
         let mut start = Vec::with_capacity(SNIFFED_BYTES);
         (&file).take(SNIFFED_BYTES as u64).read_to_end(&mut start).map_err(failed_to("read", &path))?;
         if images::is_image(&start) {
-            let limits = *self.images.lock();
+            let limits = (options.images)();
             return in_background(move || read_image(&path, &arguments.path, &limits)).await;
         }
         if is_binary(&start) {

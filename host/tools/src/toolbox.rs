@@ -3,7 +3,6 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anstream::adapter::StripBytes;
-use parking_lot::Mutex;
 use pi_protocol::{BashResult, CancellationToken, Tool};
 
 use crate::{
@@ -21,9 +20,6 @@ use crate::{
 /// Every built-in tool, in the order of [`Toolbox::tools`].
 pub const NAMES: [&str; 7] = ["read", "bash", "edit", "write", "grep", "find", "ls"];
 
-/// The tools that are offered unless the user chooses.
-pub const DEFAULT_NAMES: [&str; 4] = ["read", "bash", "edit", "write"];
-
 /// Gives the variables that describe the session, such as `PI_MODEL`, as they are when a command starts.
 pub type Variables = Arc<dyn Fn() -> Vec<(String, String)> + Send + Sync>;
 
@@ -38,8 +34,8 @@ pub struct Options {
     pub shell_prefix: Option<String>,
     /// A folder to put first on the `PATH` of commands.
     pub bin_dir: Option<PathBuf>,
-    /// How large an image `read` may return.
-    pub images: ImageLimits,
+    /// Says how large an image `read` may return, which depends on the model.
+    pub images: Arc<dyn Fn() -> ImageLimits + Send + Sync>,
     /// Added to the environment of the `bash` tool's commands.
     pub variables: Variables,
 }
@@ -52,7 +48,7 @@ impl Options {
             shell_path: None,
             shell_prefix: None,
             bin_dir: None,
-            images: ImageLimits::default(),
+            images: Arc::new(ImageLimits::default),
             variables: Arc::new(Vec::new),
         }
     }
@@ -62,20 +58,19 @@ impl Options {
 #[derive(Clone)]
 pub struct Toolbox {
     options: Arc<Options>,
-    images: Arc<Mutex<ImageLimits>>,
 }
 
 impl Toolbox {
     /// Touches nothing until a tool is called.
     pub fn new(options: Options) -> Self {
-        Self { images: Arc::new(Mutex::new(options.images)), options: Arc::new(options) }
+        Self { options: Arc::new(options) }
     }
 
     /// All seven.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
         let options = &self.options;
         vec![
-            offer(Read { images: self.images.clone() }, options),
+            offer(Read, options),
             offer(Bash, options),
             offer(Edit, options),
             offer(Write, options),
@@ -83,11 +78,6 @@ impl Toolbox {
             offer(Find, options),
             offer(Ls, options),
         ]
-    }
-
-    /// Changes how large an image `read` may return, as when the model changes.
-    pub fn set_image_limits(&self, limits: ImageLimits) {
-        *self.images.lock() = limits;
     }
 
     /// Runs a command of the user's. Its output goes to `on_chunk` as it comes, without escape sequences.

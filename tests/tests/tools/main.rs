@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use pi_tests::{Reply, Signal, World, assert_contains, binary, eventually, json};
+use pi_tests::{Model, Reply, Signal, World, assert_contains, binary, eventually, json};
 
 fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
@@ -121,4 +121,17 @@ fn a_flood_of_output_takes_little_memory() {
     assert!(flood.len() < 52_000);
     let growth = after.parse::<u64>().unwrap().saturating_sub(before.parse().unwrap());
     assert!(growth < 50_000, "grew by {growth} KiB");
+}
+
+#[test]
+fn read_shrinks_an_image_to_the_models_own_limits() {
+    let world = World::scripted([Reply::call("read", json!({"path": "wide.gif"})), Reply::text("Seen.")]);
+    let mut provider = world.model().provider();
+    provider["models"][0]["inputLimits"] = json!({"images": {"resize": {"maxWidth": 2}}});
+    world.write_json("~/.pi/agent/models.json", json!({"providers": {Model::PROVIDER: provider}}));
+    // One pixel on a canvas of 4 by 2.
+    let gif = b"GIF89a\x04\0\x02\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0;";
+    world.write("wide.gif", gif);
+    world.pi(["-p", "Look"]).run().success();
+    assert_contains!(world.model().last().tool_results()[0], "2.00 times");
 }

@@ -1,5 +1,4 @@
 use std::fs;
-use std::time::Duration;
 
 use pi_protocol::{QueueMode, Severity};
 use serde_json::json;
@@ -69,7 +68,7 @@ fn older_spellings_apply() {
         "skills": {"enableSkillCommands": false, "customDirectories": ["~/s"]},
     });
     let (settings, diagnostics, _root) = load(user, json!({}), None);
-    assert_eq!((settings.steering_mode, settings.transport), (QueueMode::All, Transport::Sse));
+    assert_eq!((settings.steering_mode, &settings.json()["transport"]), (QueueMode::All, &json!("sse")));
     assert_eq!((settings.retry.provider.max_retry_delay_ms, settings.skill_commands_enabled()), (5, false));
     assert_eq!(settings.resources(Level::User).entries(ResourceKind::Skills), ["~/s"]);
     assert_eq!(diagnostics, []);
@@ -79,14 +78,11 @@ fn older_spellings_apply() {
 fn a_wrong_value_costs_only_itself() {
     let user = json!({
         "retry": {"maxRetries": "lots", "baseDelayMs": 7}, "compaction": null,
-        "httpIdleTimeoutMs": "disabled", "websocketConnectTimeoutMs": -1, "spendingLimit": {"perrun": 1},
+        "httpIdleTimeoutMs": "disabled", "shellPath": -1, "spendingLimit": {"perrun": 1},
     });
     let (settings, diagnostics, _root) = load(user, json!({}), None);
     assert_eq!((settings.retry.max_retries, settings.retry.base_delay_ms), (3, 7));
-    assert_eq!(
-        (settings.http_idle_timeout(), settings.websocket_connect_timeout()),
-        (None, Some(Duration::from_secs(15)))
-    );
+    assert_eq!((settings.http_idle_timeout(), settings.shell_path.is_none()), (None, true));
     let severities: Vec<_> = diagnostics.iter().map(|diagnostic| diagnostic.severity).collect();
     assert_eq!(severities, [Severity::Warning, Severity::Warning, Severity::Error]);
     assert!(diagnostics[0].message.contains("retry.maxRetries"));

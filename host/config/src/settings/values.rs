@@ -40,12 +40,9 @@ pub struct Values {
     pub theme: Option<String>,
     /// Images on their way to the model.
     pub images: Images,
-    /// How to talk to providers that offer a choice.
-    pub transport: Transport,
     /// The proxy for every request.
     pub http_proxy: Option<String>,
     http_idle_timeout_ms: Option<Timeout>,
-    websocket_connect_timeout_ms: Option<Timeout>,
     /// Retrying failed requests.
     pub retry: Retry,
     /// The shell, as written: it may start with `~`.
@@ -73,11 +70,6 @@ impl Values {
     /// How long a response may stay silent; `None` is for ever.
     pub fn http_idle_timeout(&self) -> Option<Duration> {
         self.http_idle_timeout_ms.map_or(Some(Duration::from_secs(300)), |timeout| timeout.0)
-    }
-
-    /// How long a WebSocket may take to open; `None` is for ever.
-    pub fn websocket_connect_timeout(&self) -> Option<Duration> {
-        self.websocket_connect_timeout_ms.map_or(Some(Duration::from_secs(15)), |timeout| timeout.0)
     }
 
     /// Whether skills are offered as commands. `/skill:name` works either way.
@@ -163,21 +155,6 @@ impl Default for Images {
     fn default() -> Self {
         Self { auto_resize: true, block_images: false }
     }
-}
-
-/// `transport`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Transport {
-    /// The provider's best.
-    #[default]
-    Auto,
-    /// Server-sent events.
-    Sse,
-    /// A WebSocket.
-    Websocket,
-    /// A WebSocket that keeps the context between requests.
-    WebsocketCached,
 }
 
 /// `retry`.

@@ -1,11 +1,11 @@
 //! Images, as `read` and attachments prepare them.
 
-use std::io::Cursor;
+use std::{io::Cursor, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use image::{DynamicImage, GenericImageView, ImageFormat, Rgba, RgbaImage};
 use pi_protocol::Image;
-use pi_tools::{ImageLimits, attach_file, prepare_image};
+use pi_tools::{ImageLimits, Options, attach_file, prepare_image};
 use serde_json::json;
 
 use crate::kit::*;
@@ -65,7 +65,9 @@ async fn a_wide_image_is_shrunk_and_the_model_is_told_the_scale() {
     assert_eq!(decoded(output.content[1].as_image().unwrap()).dimensions(), (2000, 2));
     assert!(text(&output).contains("2.00 times"));
 
-    project.toolbox.set_image_limits(ImageLimits::without_resizing());
+    let project =
+        Project::with(|options| Options { images: Arc::new(ImageLimits::without_resizing), ..options });
+    project.write("wide.png", picture(4000, 4, ImageFormat::Png));
     let output = project.run("read", json!({"path": "wide.png"})).await;
     assert_eq!(decoded(output.content[1].as_image().unwrap()).dimensions(), (4000, 4));
 }
