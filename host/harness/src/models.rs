@@ -173,6 +173,10 @@ impl Models for Conversation {
         self.shared.registry.available()
     }
 
+    async fn refresh_models(&self) {
+        self.shared.extensions.refresh_models().await;
+    }
+
     fn scoped_models(&self) -> Vec<ScopedModel> {
         self.selection.lock().scope.clone()
     }

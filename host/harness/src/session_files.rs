@@ -101,6 +101,10 @@ impl SessionList for Saved {
         }
     }
 
+    fn dialogue(&self, path: &Path) -> String {
+        pi_session::dialogue(path).unwrap_or_default()
+    }
+
     fn rename(&self, path: &Path, name: &str) -> Result<()> {
         pi_session::rename(path, name).map_err(Error::new)
     }

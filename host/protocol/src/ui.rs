@@ -124,6 +124,15 @@ pub enum UiUpdate {
         id: u32,
         hidden: bool,
     },
+    /// Gives an overlay the keys and brings it to the front, or takes the keys from it.
+    FocusView {
+        id: u32,
+        focused: bool,
+    },
+    /// A view has dealt with the oldest key that it was given, and asks for its next event.
+    ViewCaughtKey {
+        id: u32,
+    },
     /// An editor view's text as it is now.
     ViewText {
         id: u32,
@@ -190,6 +199,39 @@ pub struct Key {
     pub raw: String,
 }
 
+/// The cells that a view takes, counted from zero.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Bounds {
+    pub row: usize,
+    pub col: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+/// A mouse event as `view.next-mouse` gives it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the contract says it")]
+pub struct MouseEvent {
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub button: &'static str,
+    pub x: isize,
+    pub y: isize,
+    pub screen_x: usize,
+    pub screen_y: usize,
+    pub width: usize,
+    pub height: usize,
+    pub shift: bool,
+    pub alt: bool,
+    pub ctrl: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wheel_delta: Option<isize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub click_count: Option<usize>,
+}
+
 /// Carries input to an open view. No method waits for the extension.
 pub trait ViewInput: Send + Sync {
     /// The user pressed a key.
@@ -198,6 +240,14 @@ pub trait ViewInput: Send + Sync {
     fn resize(&self, columns: u16, rows: u16);
     /// The front end replaced an editor view's text.
     fn text(&self, _text: String) {}
+    /// Where it is drawn now; `None` is "not on the screen".
+    fn placed(&self, _bounds: Option<Bounds>) {}
+    /// Whether it has asked for [`Self::mouse`].
+    fn wants_mouse(&self) -> bool {
+        false
+    }
+    /// The user did something with the mouse over it.
+    fn mouse(&self, _event: MouseEvent) {}
     /// The front end closed it.
     fn closed(&self);
 }

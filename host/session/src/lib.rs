@@ -37,6 +37,7 @@ pub use context::{Context, ContextEntry};
 pub use copy::import;
 pub use error::{Error, Result};
 pub use header::{NewSession, check_id};
+pub use listing::dialogue;
 pub use session::Session;
 pub use store::{Found, Store, delete, rename};
 pub use tree::Label;

@@ -159,6 +159,24 @@ impl Lister {
     }
 }
 
+/// The text of every prompt and reply in a session's file, with a line break after each.
+pub fn dialogue(path: &Path) -> io::Result<String> {
+    let source = Source::open(path)?;
+    let roles = [r#""user""#, r#""assistant""#].map(Finder::new);
+    let (mut lines, mut text) = (source.lines_from(0), String::new());
+    while let Some(line) = lines.next_line()? {
+        if roles.iter().any(|role| role.find(line.bytes).is_some()) {
+            match envelope::decode(line.bytes) {
+                Ok(WithMessage { message: Message::User(prompt) }) => text += &prompt.content.text(),
+                Ok(WithMessage { message: Message::Assistant(reply) }) => text += &reply.text(),
+                _ => continue,
+            }
+            text.push('\n');
+        }
+    }
+    Ok(text)
+}
+
 /// A message entry of any format version.
 #[derive(Deserialize)]
 struct WithMessage {

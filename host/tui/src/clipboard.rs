@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 /// Kept, because on Linux copied text lasts only as long as its owner.
 static CLIPBOARD: Mutex<Option<Clipboard>> = Mutex::new(None);
 
+static LAST_COPIED: Mutex<Option<String>> = Mutex::new(None);
+
 /// What the clipboard holds.
 pub enum Held {
     Png(Vec<u8>),
@@ -29,8 +31,20 @@ fn with_clipboard<T>(
 pub fn copy(text: &str) -> Option<String> {
     let is_copied = with_clipboard(|clipboard| clipboard.set_text(text)).is_ok();
     let is_forced = std::env::var_os("PI_CLIPBOARD_OSC52").is_some_and(|value| value == "1");
-    (!is_copied || is_forced || crate::terminal::is_remote())
-        .then(|| format!("\x1b]52;c;{}\x07", STANDARD.encode(text)))
+    *LAST_COPIED.lock() = is_copied.then(|| text.into());
+    (!is_copied || is_forced || crate::terminal::is_remote()).then(|| request(text))
+}
+
+fn request(text: &str) -> String {
+    format!("\x1b]52;c;{}\x07", STANDARD.encode(text))
+}
+
+/// Keeps copied text from ending with the process, as it would on Linux: the desktop's clipboard manager is
+/// offered it, and the sequence returned offers it to the terminal.
+pub fn leave() -> Option<String> {
+    let copied = LAST_COPIED.lock().take().filter(|_| cfg!(target_os = "linux"))?;
+    let mut clipboard = CLIPBOARD.lock().take()?;
+    (clipboard.get_text().ok()? == copied).then(|| request(&copied))
 }
 
 pub fn read() -> Result<Held, arboard::Error> {

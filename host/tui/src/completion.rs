@@ -1,8 +1,11 @@
 //! Suggestions for the text before the cursor: what to look for, the files to offer, and the list.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use ignore::WalkState;
+use parking_lot::Mutex;
 use pi_protocol::ui::{Completion, Completions};
 
 use crate::context::Context;
@@ -94,20 +97,32 @@ pub fn paths(token: &str, cwd: &Path) -> Completions {
 pub struct FileIndex {
     root: PathBuf,
     paths: OnceLock<Vec<String>>,
+    /// The token that is wanted now. Typing outruns the listing, and only the last search counts.
+    latest: Mutex<String>,
 }
 
 impl FileIndex {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, paths: OnceLock::new() }
+        Self { root, paths: OnceLock::new(), latest: Mutex::default() }
+    }
+
+    /// A search for `token`, to run on another thread. It finds nothing once a later one has been made.
+    pub fn search(self: &Arc<Self>, token: String) -> impl FnOnce() -> Completions + use<> {
+        self.latest.lock().clone_from(&token);
+        let index = self.clone();
+        move || index.matches(&token)
     }
 
     /// The best matches for an `@` token. A query that leads out of the project is completed as a path.
-    pub fn search(&self, token: &str) -> Completions {
+    fn matches(&self, token: &str) -> Completions {
         let query = token.trim_start_matches('@').trim_start_matches('"');
         if ["/", "~/", "./", "../"].iter().any(|start| query.starts_with(start)) {
             return paths(token, &self.root);
         }
         let paths = self.paths.get_or_init(|| self.walk());
+        if *self.latest.lock() != token {
+            return Completions::default();
+        }
         let suggest = |index: usize| {
             let path = &paths[index];
             let (folder, name) =
@@ -118,21 +133,43 @@ impl FileIndex {
                 description: Some(folder.into()),
             })
         };
-        let items = fuzzy::rank(query, paths).into_iter().filter_map(suggest).take(MAX_SUGGESTIONS).collect();
+        let mut ranked = fuzzy::scores(query, paths);
+        // Among equals: the shortest or, with nothing typed yet, the shallowest.
+        let order = |(index, score): &(usize, u32)| {
+            let path = &paths[*index];
+            let size =
+                if query.is_empty() { path.trim_end_matches('/').matches('/').count() } else { path.len() };
+            (Reverse(*score), size, path)
+        };
+        if ranked.len() > MAX_SUGGESTIONS {
+            ranked.select_nth_unstable_by_key(MAX_SUGGESTIONS, order);
+            ranked.truncate(MAX_SUGGESTIONS);
+        }
+        ranked.sort_unstable_by_key(order);
+        let items = ranked.into_iter().filter_map(|(index, _)| suggest(index)).collect();
         Completions { prefix: token.into(), items }
     }
 
     fn walk(&self) -> Vec<String> {
         let mut walk = ignore::WalkBuilder::new(&self.root);
         walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+        // Entries start with the root as given, and cutting text is far cheaper than comparing paths.
+        let root_length = self.root.join("").as_os_str().len();
         let relative = |entry: ignore::DirEntry| {
-            let path =
-                entry.path().strip_prefix(&self.root).ok()?.to_str().filter(|path| !path.is_empty())?;
-            Some((entry.depth(), format!("{path}{}", if entry.file_type()?.is_dir() { "/" } else { "" })))
+            let path = str::from_utf8(entry.path().as_os_str().as_encoded_bytes().get(root_length..)?).ok();
+            let path = path.filter(|path| !path.is_empty())?;
+            Some([path, if entry.file_type()?.is_dir() { "/" } else { "" }].concat())
         };
-        let mut paths: Vec<_> = walk.build().flatten().filter_map(relative).take(MAX_INDEXED_FILES).collect();
-        paths.sort_unstable();
-        paths.into_iter().map(|(_, path)| path).collect()
+        let paths = Mutex::new(Vec::new());
+        walk.build_parallel().run(|| {
+            Box::new(|entry| {
+                let path = entry.ok().and_then(relative);
+                let mut paths = paths.lock();
+                paths.extend(path);
+                if paths.len() < MAX_INDEXED_FILES { WalkState::Continue } else { WalkState::Quit }
+            })
+        });
+        paths.into_inner()
     }
 }
 
@@ -184,7 +221,10 @@ mod tests {
             std::fs::write(root.path().join(path), text).unwrap();
         }
         let values = |found: Completions| found.items.into_iter().map(|item| item.value).collect::<Vec<_>>();
-        assert_eq!(values(FileIndex::new(root.path().into()).search("@prsr")), ["\"my src/parser.rs\" "]);
+        assert_eq!(
+            values(Arc::new(FileIndex::new(root.path().into())).search("@prsr".into())()),
+            ["\"my src/parser.rs\" "]
+        );
         assert_eq!(values(paths("", root.path())), ["\"my src/", "parser.log "]);
     }
 }

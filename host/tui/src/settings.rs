@@ -101,6 +101,8 @@ pub struct Settings {
     pub code_indent: String,
     pub show_link_urls: bool,
     pub draws_diagrams: bool,
+    pub tells_cache_misses: bool,
+    pub tells_summary_costs: bool,
     pub terminal: TerminalSettings,
 }
 
@@ -112,7 +114,10 @@ impl Settings {
     pub fn read(all: &Value) -> Self {
         let number =
             |pointer, default: usize, least, most| get(all, pointer).unwrap_or(default).clamp(least, most);
+        let notice = |pointer| get(all, pointer).or(get(all, "/showCacheMissNotices")).unwrap_or(false);
         Self {
+            tells_cache_misses: notice("/notices/cacheMisses"),
+            tells_summary_costs: notice("/notices/compactionCosts"),
             theme: get(all, "/theme"),
             mode: get(all, "/tuiMode").unwrap_or_default(),
             startup: match get(all, "/quietStartup") {

@@ -10,7 +10,7 @@ use pi_protocol::ui::{Answer, Dialog};
 
 use crate::context::Context;
 use crate::panels::{Checked, Checklist, ChecklistItem, DialogPanel, Panel, SessionPicker};
-use crate::terminal::{Canvas, Terminal, TerminalEvent};
+use crate::terminal::{Canvas, Stop, Terminal, TerminalEvent};
 use crate::{Look, TuiMode};
 
 /// Lets the user choose a saved session. `None` is "cancelled".
@@ -61,6 +61,7 @@ async fn show<P: Panel>(panel: &mut P, look: &Look) -> io::Result<P::Outcome> {
             }
             TerminalEvent::Input(..) => {}
             TerminalEvent::Resized => terminal.clear(),
+            TerminalEvent::Stopping => terminal.suspend(Stop::Process)?,
             TerminalEvent::Continued => terminal.reassert()?,
             TerminalEvent::Ended(code) => {
                 drop(terminal);

@@ -19,6 +19,11 @@ impl<R: 'static, T> Pull<R, T> {
         Self { reading: RefCell::new(None), resource: Rc::new(resource) }
     }
 
+    /// A second read of the same resource, which may be in progress at the same time.
+    pub fn beside<U>(&self) -> Pull<R, U> {
+        Pull { reading: RefCell::new(None), resource: self.resource.clone() }
+    }
+
     pub async fn next(&self, read: impl AsyncFn(&R) -> T + Copy + 'static) -> T {
         poll_fn(|context| {
             let mut reading = self.reading.borrow_mut();

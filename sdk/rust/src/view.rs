@@ -18,6 +18,7 @@
 use std::cell::Cell;
 
 use anyhow::Result;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::bindings::host;
@@ -42,6 +43,36 @@ pub enum Event {
     Closed,
 }
 
+/// The cells that a view takes, counted from the screen's top left corner.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Bounds {
+    pub row: u32,
+    pub col: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+/// What the mouse did. `x` and `y` count from the view's corner, and a drag may take them outside it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Mouse {
+    /// `press`, `drag`, `release`, `click` or `wheel`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// `left`, `middle`, `right` or `none`.
+    pub button: String,
+    pub x: i32,
+    pub y: i32,
+    pub shift: bool,
+    pub alt: bool,
+    pub ctrl: bool,
+    /// Rows, negative upward.
+    pub wheel_delta: Option<i32>,
+    pub click_count: Option<u32>,
+}
+
 impl Key {
     /// The text that it types or pastes, if it is that kind of key.
     pub fn text(&self) -> Option<&str> {
@@ -53,6 +84,7 @@ impl Key {
 /// An open view. Dropping it closes it. Opening one fails as `Unavailable` outside the terminal UI.
 pub struct View {
     view: Pull<host::views::View, ViewEvent>,
+    mouse: Pull<host::views::View, Option<String>>,
     size: Cell<Size>,
 }
 
@@ -74,7 +106,8 @@ impl View {
 
     fn open(position: &Position) -> Result<Self> {
         let view = Pull::new(host::views::open(position)?);
-        Ok(Self { view, size: Cell::new(ui::terminal_size().unwrap_or(Size { width: 80, height: 24 })) })
+        let size = Cell::new(ui::terminal_size().unwrap_or(Size { width: 80, height: 24 }));
+        Ok(Self { mouse: view.beside(), view, size })
     }
 
     /// Waits for the next event. Dropping the future, as a timeout does, loses none.
@@ -88,6 +121,21 @@ impl View {
             ViewEvent::Text(text) => Event::Text(text),
             ViewEvent::Closed => Event::Closed,
         }
+    }
+
+    /// Waits for the mouse, or gives `None` once the view is closed. The first call turns mouse events on.
+    pub async fn next_mouse(&self) -> Option<Mouse> {
+        serde_json::from_str(&self.mouse.next(async |view| view.next_mouse().await).await?).ok()
+    }
+
+    /// Where it was last drawn, unless it is hidden or covered.
+    pub fn bounds(&self) -> Option<Bounds> {
+        serde_json::from_str(&self.view.bounds()?).ok()
+    }
+
+    /// Gives an overlay the keys and brings it to the front, or makes it leave the keys to others.
+    pub fn set_focused(&self, focused: bool) {
+        self.view.set_focused(focused);
     }
 
     /// The room that it has, as of the last [`Event::Resize`].

@@ -1,6 +1,6 @@
-//! Models, settings, accounts and the other commands that leave the session alone.
+//! Models, settings and the other commands that leave the session alone.
 
-use pi_tests::{World, assert_contains, json, key};
+use pi_tests::{assert_contains, json, key};
 
 use crate::*;
 
@@ -78,32 +78,6 @@ fn the_last_reply_is_copied_through_the_terminal() {
     terminal.submit("/copy");
     terminal.wait_for("Copied 10 characters");
     assert_contains!(terminal.raw(), "\x1b]52;c;SGVhcmQgMTogeA==\x07");
-}
-
-#[test]
-fn the_first_run_leads_to_sign_in_and_the_key_is_never_shown() {
-    let world = World::new();
-    let terminal = world.pi(["--offline"]).terminal();
-    terminal.wait_for("── Sign in");
-    terminal.submit("groq");
-    terminal.wait_for("enter submits");
-    terminal.submit("not-a-real-key");
-    terminal.wait_for("Signed in to");
-    terminal.wait_for("groq/");
-    assert_eq!(world.read_json("~/.pi/agent/auth.json")["groq"]["key"], "not-a-real-key");
-    pi_tests::assert_lacks!(terminal.raw(), "real-key");
-
-    terminal.send(format!("/logout{0}{0}", key::ENTER));
-    terminal.wait_for("Signed out of");
-    assert_eq!(world.read_json("~/.pi/agent/auth.json"), json!({}));
-}
-
-#[test]
-fn the_first_run_offers_a_configured_local_server() {
-    let server = pi_tests::Server::start(|_| pi_tests::Response::json(json!({"data": []})));
-    let world = World::new();
-    let terminal = world.pi(["--offline"]).env("LLAMA_SERVER_URL", server.url()).terminal();
-    assert_contains!(terminal.wait_for("→   Your llama.cpp server"), server.url());
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Typing, pasting and completing.
 
-use base64::Engine;
-use pi_tests::{assert_contains, json, key};
+use pi_tests::{Gate, assert_contains, json, key};
 
 use crate::*;
 
@@ -110,10 +109,8 @@ fn a_missing_external_editor_loses_nothing() {
 
 #[test]
 fn a_dropped_image_is_attached() {
-    const PIXEL: &str =
-        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
     let world = echoing();
-    let path = world.write("a shot.png", base64::engine::general_purpose::STANDARD.decode(PIXEL).unwrap());
+    let path = world.write("a shot.png", pixel());
     let terminal = start(&world);
     terminal.paste(&format!("'{}'", path.display()));
     terminal.wait_for("[image #1]");
@@ -139,4 +136,21 @@ fn keybindings_apply_and_reload() {
     terminal.send(format!("/reload{}", key::ctrl('s')));
     terminal.wait_for("Reloaded.");
     exchange(&terminal, "with enter");
+}
+
+#[test]
+fn a_queued_message_is_taken_back_with_its_image() {
+    let gate = Gate::new();
+    let world = World::scripted([Reply::text("Hm").stall(&gate), Reply::text("Seen.")]);
+    let terminal = open(world.pi(["Go"]));
+    terminal.wait_for("Hm");
+    terminal.paste(&world.write("shot.png", pixel()).to_string_lossy());
+    terminal.wait_for("[image #1]");
+    terminal.send(key::ENTER);
+    terminal.wait_for("Steering: ");
+    terminal.send(key::ESCAPE);
+    settle(&terminal, "Stopped.");
+    terminal.send(key::ENTER);
+    settle(&terminal, "Seen.");
+    assert_contains!(world.model().last().body().to_string(), "data:image/png;base64,");
 }

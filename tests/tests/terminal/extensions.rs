@@ -1,20 +1,8 @@
 //! Slots, dialogs, views and permission prompts, through real components.
 
-use pi_tests::{Gate, Reply, Terminal, Value, World, assert_contains, assert_lacks, component, json, key};
+use pi_tests::{Gate, Reply, World, assert_contains, assert_lacks, component, json, key};
 
 use crate::*;
-
-fn with_probe(world: &World, permissions: &[&str], mode: &str) -> Terminal {
-    let grants = permissions.iter().flat_map(|permission| ["--allow", permission]);
-    let terminal = open(world.pi(["--tui-mode", mode]).args(grants).extension(component("probe")));
-    run(&terminal, json!(["echo", "ready"]));
-    terminal.wait_for(r#"{"ok":"ready"}"#);
-    terminal
-}
-
-fn run(terminal: &Terminal, step: Value) {
-    terminal.submit(&format!("/probe {step}"));
-}
 
 #[test]
 fn every_slot_is_drawn_clipped_and_inert() {
@@ -177,14 +165,22 @@ fn a_command_that_an_extension_wrote_runs_only_once_confirmed() {
 }
 
 #[test]
-fn an_extension_that_hangs_holds_up_no_key() {
-    let world = echoing();
-    let terminal = with_probe(&world, &["ui"], "fullscreen");
-    let hooks = json!({"terminal_input": ["sleep", 3_600_000], "autocomplete": ["sleep", 3_600_000]});
-    run(&terminal, json!(["in-turn", ["registry.add", {"hooks": hooks}], ["echo", "added"]]));
-    terminal.wait_for(r#"{"ok":"added"}"#);
-    terminal.send("every key in order");
-    wait_for_editor(&terminal, "every key in order");
+fn a_view_gets_the_mouse_knows_its_place_and_gives_up_the_keys() {
+    let world = World::scripted([]);
+    let terminal = with_probe(&world, &[], "fullscreen");
+    run(&terminal, json!(["view.mouse"]));
+    terminal.wait_for("── extension probe");
+    // Its first wait for the mouse comes after its first drawing.
+    pi_tests::eventually("the wheel", || {
+        terminal.send("\x1b[<65;12;5M");
+        terminal.text().contains("none wheel 1,0 of Some((10, 4))")
+    });
+    terminal.send("\x1b[<0;13;5M\x1b[<32;5;2M\x1b[<0;5;2m");
+    assert_contains!(terminal.wait_for("left release -6,-3"), "left drag -6,-3");
+    terminal.send("\x1b[<2;14;5M\x1b[<2;14;5m");
+    terminal.wait_for("right click 3,0");
+    terminal.send("mine");
+    wait_for_editor(&terminal, "mine");
 }
 
 #[test]

@@ -1,15 +1,21 @@
 //! The terminal interface, driven by typing into the real binary on a pseudo-terminal.
 
+mod accounts;
+#[cfg(target_os = "linux")]
+mod clipboard;
 mod commands;
 mod conversation;
 mod editor;
 mod extensions;
+mod reports;
 mod robustness;
 mod screens;
 mod sessions;
+mod slow_extensions;
 mod themes;
 
-use pi_tests::{Pi, Reply, Terminal, World};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use pi_tests::{Pi, Reply, Terminal, Value, World, component, json};
 
 const BOTH_MODES: [&str; 2] = ["fullscreen", "regular"];
 
@@ -55,4 +61,23 @@ fn wait_for_editor(terminal: &Terminal, text: &str) {
         let rows: Vec<_> = screen.lines().collect();
         rows.rsplit(|row| row.starts_with("──")).nth(1).is_some_and(|editor| editor.join("\n") == text)
     });
+}
+
+fn with_probe(world: &World, permissions: &[&str], mode: &str) -> Terminal {
+    let grants = permissions.iter().flat_map(|permission| ["--allow", permission]);
+    let terminal = open(world.pi(["--tui-mode", mode]).args(grants).extension(component("probe")));
+    run(&terminal, json!(["echo", "ready"]));
+    terminal.wait_for(r#"{"ok":"ready"}"#);
+    terminal
+}
+
+fn run(terminal: &Terminal, step: Value) {
+    terminal.submit(&format!("/probe {step}"));
+}
+
+/// A PNG file of one pixel.
+fn pixel() -> Vec<u8> {
+    const PIXEL: &str =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+    BASE64_STANDARD.decode(PIXEL).unwrap()
 }

@@ -93,19 +93,40 @@ fn a_signal_at_any_moment_of_the_start_leaves_nothing_behind() {
 }
 
 #[test]
-fn suspending_hands_the_terminal_to_the_shell_and_back() {
+fn suspending_by_key_or_signal_hands_the_terminal_to_the_shell_and_back() {
+    for by_key in [true, false] {
+        let world = echoing();
+        let terminal =
+            world.program("sh").arg("-i").env("PS1", "shell> ").env("PI", pi_tests::binary()).terminal();
+        terminal.submit("\"$PI\"");
+        terminal.wait_for("scripted/");
+        terminal.send("draft");
+        wait_for_editor(&terminal, "draft");
+        if by_key {
+            terminal.send(key::ctrl('z'));
+        } else {
+            let job = terminal.pty().process_group_leader().and_then(rustix::process::Pid::from_raw).unwrap();
+            rustix::process::kill_process(job, Signal::TSTP).unwrap();
+        }
+        terminal.wait_for("Stopped");
+        assert_restored(&terminal);
+        terminal.submit("fg");
+        wait_for_editor(&terminal, "draft");
+        terminal.send(key::ENTER);
+        settle(&terminal, "Heard 1: draft");
+    }
+}
+
+#[test]
+fn suspending_with_no_shell_to_go_back_to_does_nothing() {
     let world = echoing();
-    let terminal =
-        world.program("sh").arg("-i").env("PS1", "shell> ").env("PI", pi_tests::binary()).terminal();
-    terminal.submit("\"$PI\"");
-    terminal.wait_for("scripted/");
-    terminal.send(format!("draft{}", key::ctrl('z')));
-    terminal.wait_for("Stopped");
-    assert_restored(&terminal);
-    terminal.submit("fg");
-    wait_for_editor(&terminal, "draft");
-    terminal.send(key::ENTER);
-    settle(&terminal, "Heard 1: draft");
+    let terminal = start(&world);
+    let takeovers = || terminal.raw().matches("\x1b[?1049h").count();
+    terminal.signal(Signal::TSTP);
+    eventually("the terminal to be taken again", || takeovers() == 2);
+    terminal.send(key::ctrl('z'));
+    eventually("the same after the key", || takeovers() == 3);
+    exchange(&terminal, "still here");
 }
 
 #[cfg(target_os = "linux")]

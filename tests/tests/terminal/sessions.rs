@@ -122,3 +122,27 @@ fn compaction_leaves_a_summary_that_unfolds() {
     terminal.send(key::ctrl('o'));
     terminal.wait_for("The gist of it.");
 }
+
+#[test]
+fn sessions_are_found_by_what_was_said_in_them() {
+    let world = echoing();
+    for prompts in [["alpha", "the green parrot"], ["beta", "a parrot, green"]] {
+        world.pi(["-p"]).args(prompts).run().success();
+    }
+    let terminal = world.pi(["-r"]).terminal();
+    terminal.wait_for("1/2");
+    let cases = [
+        ("Parrot green", [true, true]),
+        ("\"green  parrot\"", [true, false]),
+        ("re:t, gr+e+n$", [false, true]),
+        ("re:(", [false; 2]),
+        ("role", [false; 2]),
+    ];
+    for (query, listed) in cases {
+        terminal.send(key::ctrl('u') + query);
+        terminal.wait_until(query, |screen| {
+            let is_done = screen.lines().any(|row| row.contains(query) && !row.ends_with('…'));
+            is_done && ["alpha", "beta"].map(|prompt| screen.contains(prompt)) == listed
+        });
+    }
+}

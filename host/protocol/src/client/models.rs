@@ -16,6 +16,9 @@ pub trait Models: Send + Sync {
     /// The models whose provider has credentials.
     fn available_models(&self) -> Vec<Arc<Model>>;
 
+    /// Waits until the extensions that list their providers' models have done so again.
+    async fn refresh_models(&self);
+
     /// The models that cycling visits. Empty means all the available ones.
     fn scoped_models(&self) -> Vec<ScopedModel>;
 

@@ -79,6 +79,8 @@ pub trait Sessions: Send + Sync {
 pub trait SessionList: Send + Sync {
     /// Newest first.
     fn list(&self, folders: Folders) -> Vec<SessionSummary>;
+    /// The text of a session's prompts and replies, for a search. Reads the whole file.
+    fn dialogue(&self, path: &Path) -> String;
     /// Names a session that is not open.
     fn rename(&self, path: &Path, name: &str) -> Result<()>;
     /// Deletes a session that is not open.

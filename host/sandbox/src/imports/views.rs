@@ -1,9 +1,15 @@
 //! `views`: parts of the screen that take keys.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use pi_policy::Action;
-use pi_protocol::ui::{Key, Mode, UiUpdate, ViewInput, ViewPlace};
+use pi_protocol::{
+    json,
+    ui::{Bounds, Key, Mode, MouseEvent, UiUpdate, ViewInput, ViewPlace},
+};
 use tokio::sync::{Mutex, mpsc};
 use wasmtime::component::Resource;
 
@@ -23,26 +29,54 @@ const BACKLOG: usize = 4_096;
 /// An open view.
 pub struct View {
     id: u32,
-    events: Arc<Mutex<mpsc::Receiver<ViewEvent>>>,
+    inbox: Arc<Inbox>,
 }
 
-struct Input(mpsc::Sender<ViewEvent>);
+/// What the front end has for a view.
+struct Inbox {
+    events: Mutex<mpsc::Receiver<ViewEvent>>,
+    mouse: Mutex<mpsc::Receiver<MouseEvent>>,
+    wants_mouse: AtomicBool,
+    bounds: parking_lot::Mutex<Option<Bounds>>,
+    /// The last event that the guest took was a key.
+    holds_key: AtomicBool,
+}
+
+struct Input {
+    events: mpsc::Sender<ViewEvent>,
+    mouse: mpsc::Sender<MouseEvent>,
+    inbox: Arc<Inbox>,
+}
 
 impl ViewInput for Input {
     fn key(&self, key: Key) {
-        let _ = self.0.try_send(ViewEvent::Key(key.into()));
+        let _ = self.events.try_send(ViewEvent::Key(key.into()));
     }
 
     fn resize(&self, columns: u16, rows: u16) {
-        let _ = self.0.try_send(ViewEvent::Resize(ui::Size { width: columns.into(), height: rows.into() }));
+        let _ =
+            self.events.try_send(ViewEvent::Resize(ui::Size { width: columns.into(), height: rows.into() }));
     }
 
     fn text(&self, text: String) {
-        let _ = self.0.try_send(ViewEvent::Text(text));
+        let _ = self.events.try_send(ViewEvent::Text(text));
+    }
+
+    fn placed(&self, bounds: Option<Bounds>) {
+        *self.inbox.bounds.lock() = bounds;
+    }
+
+    fn wants_mouse(&self) -> bool {
+        self.inbox.wants_mouse.load(Relaxed)
+    }
+
+    fn mouse(&self, event: MouseEvent) {
+        let _ = self.mouse.try_send(event);
     }
 
     fn closed(&self) {
-        let _ = self.0.try_send(ViewEvent::Closed);
+        self.placed(None);
+        let _ = self.events.try_send(ViewEvent::Closed);
     }
 }
 
@@ -63,9 +97,17 @@ impl views::Host for Imports {
         };
         self.context.pace(0).await;
         self.last_view = self.last_view.wrapping_add(1);
-        let (id, (input, events)) = (self.last_view, mpsc::channel(BACKLOG));
-        let view = self.hold(View { id, events: Arc::new(Mutex::new(events)) })?;
-        self.context.show(UiUpdate::OpenView { id, place, input: Arc::new(Input(input)) });
+        let ((events, next_event), (mouse, next_mouse)) = (mpsc::channel(BACKLOG), mpsc::channel(BACKLOG));
+        let inbox = Arc::new(Inbox {
+            events: Mutex::new(next_event),
+            mouse: Mutex::new(next_mouse),
+            wants_mouse: AtomicBool::new(false),
+            bounds: Default::default(),
+            holds_key: AtomicBool::new(false),
+        });
+        let id = self.last_view;
+        let view = self.hold(View { id, inbox: inbox.clone() })?;
+        self.context.show(UiUpdate::OpenView { id, place, input: Arc::new(Input { events, mouse, inbox }) });
         Ok(view)
     }
 }
@@ -85,6 +127,14 @@ impl views::HostView for Imports {
 
     async fn set_hidden(&mut self, view: Resource<View>, hidden: bool) {
         self.tell_view(0, UiUpdate::HideView { id: self.get(&view).id, hidden }).await;
+    }
+
+    async fn set_focused(&mut self, view: Resource<View>, focused: bool) {
+        self.tell_view(0, UiUpdate::FocusView { id: self.get(&view).id, focused }).await;
+    }
+
+    async fn bounds(&mut self, view: Resource<View>) -> Option<String> {
+        self.get(&view).inbox.bounds.lock().as_ref().map(json::to_string)
     }
 
     async fn set_text(&mut self, view: Resource<View>, text: String) {
@@ -110,8 +160,23 @@ impl views::HostView for Imports {
 
 impl<T> views::HostViewWithStore<T> for WithStore {
     async fn next(store: &Access<T>, view: Resource<View>) -> ViewEvent {
-        let (context, events) = (context(store), with(store, |imports| imports.get(&view).events.clone()));
-        let event = async { events.lock().await.recv().await };
+        let (context, id) = (context(store), with(store, |imports| imports.get(&view).id));
+        let inbox = with(store, |imports| imports.get(&view).inbox.clone());
+        if inbox.holds_key.swap(false, Relaxed) {
+            context.show(UiUpdate::ViewCaughtKey { id });
+        }
+        let event = async {
+            let event = inbox.events.lock().await.recv().await;
+            inbox.holds_key.store(matches!(event, Some(ViewEvent::Key(_))), Relaxed);
+            event
+        };
         context.waiting(Wait::Outside, event).await.unwrap_or(ViewEvent::Closed)
+    }
+
+    async fn next_mouse(store: &Access<T>, view: Resource<View>) -> Option<String> {
+        let (context, inbox) = (context(store), with(store, |imports| imports.get(&view).inbox.clone()));
+        inbox.wants_mouse.store(true, Relaxed);
+        let event = async { inbox.mouse.lock().await.recv().await };
+        context.waiting(Wait::Outside, event).await.as_ref().map(json::to_string)
     }
 }

@@ -1,6 +1,7 @@
 //! How other threads reach the interface: a channel in, and a mirror of what they may read.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -12,6 +13,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::editor::Draft;
 use crate::input::Keymap;
+
+/// A reply's deltas wake the interface at most this often. Waking costs more than a delta does.
+pub const DELTA_INTERVAL: Duration = Duration::from_millis(25);
 
 pub enum Message {
     Event(Box<Event>),
@@ -39,7 +43,15 @@ pub struct Mirror {
     pub keymap: Keymap,
 }
 
+/// Deltas that go out with the next message.
+#[derive(Default)]
+struct Held {
+    deltas: Vec<Message>,
+    until: Option<Instant>,
+}
+
 pub struct Bridge {
+    held: Mutex<Held>,
     sender: mpsc::UnboundedSender<Message>,
     pub mirror: Mutex<Mirror>,
     questions: AtomicU64,
@@ -56,12 +68,30 @@ impl Drop for Withdrawal<'_> {
 
 impl Bridge {
     pub fn new(sender: mpsc::UnboundedSender<Message>) -> Self {
-        Self { sender, mirror: Mutex::default(), questions: AtomicU64::new(0) }
+        Self { held: Mutex::default(), sender, mirror: Mutex::default(), questions: AtomicU64::new(0) }
     }
 
     /// Once the interface has closed, messages are dropped.
     pub fn send(&self, message: Message) {
-        self.sender.send(message).ok();
+        let mut held = self.held.lock();
+        let is_delta =
+            matches!(&message, Message::Event(event) if matches!(**event, Event::MessageUpdate { .. }));
+        held.deltas.push(message);
+        if is_delta {
+            let now = Instant::now();
+            if held.until.is_some_and(|until| now < until) {
+                return;
+            }
+            held.until = Some(now + DELTA_INTERVAL);
+        }
+        held.deltas.drain(..).for_each(|message| _ = self.sender.send(message));
+    }
+
+    /// For when no message has followed the last deltas.
+    pub fn release_deltas(&self) {
+        let mut held = self.held.lock();
+        held.until = None;
+        held.deltas.drain(..).for_each(|message| _ = self.sender.send(message));
     }
 
     async fn put(&self, question: Question) -> Option<Answer> {

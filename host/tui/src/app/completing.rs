@@ -1,6 +1,7 @@
 //! Keeping the list of suggestions in step with the editor.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use pi_protocol::client::Queue;
 use pi_protocol::ui::{Completion, Completions};
@@ -79,7 +80,8 @@ impl App {
                     .index
                     .get_or_insert_with(|| Arc::new(FileIndex::new(self.context.cwd.clone())))
                     .clone();
-                self.spawn_blocking(move |_| index.search(&token), show);
+                let search = index.search(token);
+                self.spawn_blocking(move |_| search(), show);
             }
             Some(Wanted::Path(token)) => {
                 self.spawn_blocking(move |client| completion::paths(&token, &client.cwd()), show)
@@ -125,6 +127,7 @@ impl App {
         if search != self.completer.search {
             return;
         }
+        self.draw_by(Instant::now());
         let Completions { prefix, items } = found;
         let (made_for, count) = (self.completer.looked_at.clone(), items.len());
         self.completer.popup = (count > 0).then_some(Popup { wanted, made_for, prefix, items, cursor: 0 });

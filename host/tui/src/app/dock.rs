@@ -4,6 +4,7 @@ use pi_protocol::theme::Token;
 use pi_protocol::ui::Placement;
 
 use super::App;
+use crate::editor::Editor;
 use crate::footer::thinking_token;
 use crate::input::Action;
 use crate::text::{Block, Line, format};
@@ -37,6 +38,7 @@ impl App {
         let mut dock = Block::from(fit(vec![Line::default()]));
         dock.extend(queue.into_iter().chain(above));
         dock.append(main);
+        self.drawn.main_end = dock.lines.len();
         dock.extend(below.into_iter().chain(footer));
         dock
     }
@@ -45,7 +47,12 @@ impl App {
         let context = self.context.clone();
         let status = self.work.render(&self.slots, &context);
         if let Some(open) = self.panels.last_mut() {
-            return open.panel.render(&context, width, height);
+            let news = self.flash.as_ref().filter(|_| open.question.is_none() && height > 8);
+            let mut block = Block::from(Vec::from_iter(
+                news.map(|(text, _)| context.line(text, Token::Accent).indented(1)),
+            ));
+            block.append(open.panel.render(&context, width, height - block.lines.len()));
+            return block;
         }
         if let Some(search) = &mut self.viewport.search {
             let rule = |label| context.rule(label, context.fg(Token::Border), width);
@@ -55,11 +62,28 @@ impl App {
             return block;
         }
         if let Some(view) = self.slots.docked() {
+            let typing = view.unread().filter(|input| view.is_behind() && input.is_typing(&context.keymap));
+            let preview = self.editor.preview(typing, &context.keymap);
+            if let Some(preview) = preview {
+                let news = context.line(format!("waiting for {}", view.extension), Token::Warning);
+                return self.previewing(preview, news, width, height);
+            }
             let mut block = Block::from(Vec::from_iter((status.width() > 0).then(|| status.indented(1))));
             block.append(view.render(&context, width, height.saturating_sub(1)));
             return block;
         }
-        self.editor_part(status, width, height)
+        match self.editor.preview(self.filter.previewed(), &context.keymap) {
+            Some(preview) => self.previewing(preview, status, width, height),
+            None => self.editor_part(status, width, height),
+        }
+    }
+
+    /// The editor as it will be once an extension has dealt with the latest keys.
+    fn previewing(&mut self, preview: Editor, status: Line, width: usize, height: usize) -> Block {
+        let editor = std::mem::replace(&mut self.editor, preview);
+        let block = self.editor_part(status, width, height);
+        self.editor = editor;
+        block
     }
 
     fn editor_part(&mut self, status: Line, width: usize, height: usize) -> Block {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use pi_protocol::theme::Token;
 
 use super::App;
+use super::bridge::DELTA_INTERVAL;
 use super::work::Work;
 use crate::TuiMode;
 use crate::footer::git_branch;
@@ -22,6 +23,13 @@ const PROGRESS_OFF: &str = "\x1b]9;4;0\x07";
 #[derive(Default)]
 pub struct Drawn {
     at: Option<Instant>,
+    took: Duration,
+    /// When the next frame is wanted, if anything has changed.
+    pub due: Option<Instant>,
+    /// When to fetch the deltas that the bridge may be holding.
+    pub deltas_due: Option<Instant>,
+    /// The row of the dock below the editor, or below what has its place.
+    pub main_end: usize,
     branch_read_at: Option<Instant>,
     title: String,
     shows_progress: bool,
@@ -31,7 +39,12 @@ pub struct Drawn {
 
 impl Drawn {
     pub fn next_frame(&self, interval: Duration) -> Instant {
-        self.at.map_or_else(Instant::now, |at| at + interval)
+        self.at.map_or_else(Instant::now, |at| at + self.took + interval)
+    }
+
+    /// While a reply flows, the next delta brings those before it, and this time never comes.
+    pub fn expect_held_deltas(&mut self) {
+        self.deltas_due = Some(Instant::now() + 2 * DELTA_INTERVAL);
     }
 }
 
@@ -40,12 +53,19 @@ impl App {
     pub(super) fn next_animation(&self) -> Option<Instant> {
         let spinner = (self.work.is_busy() && self.panels.is_empty())
             .then(|| self.drawn.next_frame(Work::step(&self.slots)));
-        spinner.into_iter().chain(self.flash.as_ref().map(|(_, until)| *until)).min()
+        let views = self.slots.views.iter().filter_map(|view| view.next_change(self.drawn.at?));
+        spinner.into_iter().chain(views).chain(self.flash.as_ref().map(|(_, until)| *until)).min()
+    }
+
+    pub(super) fn draw_by(&mut self, time: Instant) {
+        self.drawn.due = Some(self.drawn.due.map_or(time, |due| due.min(time)));
     }
 
     pub(super) fn draw(&mut self) {
         let now = Instant::now();
         self.flash.take_if(|(_, until)| *until <= now);
+        self.drop_stuck_editor();
+        self.slots.views.iter_mut().for_each(|view| view.bounds = None);
         if self.drawn.branch_read_at.is_none_or(|at| now - at > BRANCH_AGE) {
             (self.footer.branch, self.drawn.branch_read_at) = (git_branch(&self.context.cwd), Some(now));
         }
@@ -60,7 +80,8 @@ impl App {
         self.check(result);
         self.update_window();
         self.update_mirror();
-        self.drawn.at = Some(Instant::now());
+        (self.drawn.at, self.drawn.due) = (Some(now), None);
+        self.drawn.took = now.elapsed();
     }
 
     fn fullscreen_frame(&mut self, dock: &Block) -> Frame {
@@ -94,6 +115,9 @@ impl App {
         let size = self.terminal.size();
         dock.lines.iter().enumerate().for_each(|(row, line)| canvas.draw(line, 0..size.0, top + row));
         let mut cursor = dock.cursor.map(|(column, row)| (column, top + row));
+        for bounds in self.slots.views.iter_mut().filter_map(|view| view.bounds.as_mut()) {
+            bounds.row = (top + self.drawn.main_end).saturating_sub(bounds.height);
+        }
         // An overlay never covers the host's own panels.
         if self.panels.is_empty() {
             let focused = self.slots.focused();
@@ -104,6 +128,7 @@ impl App {
                 cursor = if focused == Some(index) { its_cursor } else { cursor };
             }
         }
+        self.slots.views.iter().for_each(|view| view.input.placed(view.bounds));
         let frame = canvas.finish(cursor, self.context.settings.hardware_cursor, self.context.capabilities);
         self.drawn.canvas = Some(canvas);
         frame
@@ -180,6 +205,7 @@ impl App {
     /// Restores the terminal and leaves the transcript on it.
     pub(super) fn leave(&mut self, by_choice: bool) {
         self.show_progress(false);
+        crate::clipboard::leave().inspect(|request| self.write(request));
         self.terminal.hand_back();
         let is_regular = self.terminal.mode() == TuiMode::Regular;
         let state = self.client.state();

@@ -29,7 +29,11 @@ impl App {
                     self.footer.stats.add_usage(&reply.usage);
                 }
             }
-            Event::AgentSettled { .. } => self.recount(),
+            Event::AgentSettled { .. } => {
+                self.sent_with_images.retain(|_| self.queued != Default::default());
+                self.recount();
+            }
+            Event::MessageUpdate { .. } => self.drawn.expect_held_deltas(),
             Event::TurnEnd { .. } | Event::SessionInfoChanged { .. } | Event::ThinkingLevelChanged { .. } => {
                 self.refresh_state()
             }

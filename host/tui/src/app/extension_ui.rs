@@ -1,7 +1,7 @@
-//! What extensions do beyond filling slots: questions, the editor, renderers and the key filter.
+//! What extensions do beyond filling slots: questions, the editor and renderers.
 
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::Instant;
 
 use pi_protocol::Diagnostic;
 use pi_protocol::auth::LoginQuestion;
@@ -17,15 +17,20 @@ use crate::panels::DialogPanel;
 use crate::slots::{Place, View};
 use crate::transcript::{Content, RenderRequest};
 
-/// How long extensions get to filter a key. One that overruns sees no more keys until it has answered.
-const FILTER_DEADLINE: Duration = Duration::from_millis(50);
-
 impl App {
     pub(super) fn on_ui_update(&mut self, extension: &str, update: UiUpdate) {
         let changes_transcript =
             matches!(update, UiUpdate::Header(_) | UiUpdate::HiddenThinkingLabel(_) | UiUpdate::Reset);
-        if matches!(update, UiUpdate::Reset) {
-            self.transcript.invalidate();
+        match update {
+            UiUpdate::Reset => {
+                self.transcript.invalidate();
+                self.recover_typing(|view| view.extension == extension, 0);
+            }
+            // The key that it has in hand is what made it close.
+            UiUpdate::CloseView { id } => self.recover_typing(|view| view.is(extension, id), 1),
+            // What a view draws for a key is as urgent as the key.
+            UiUpdate::DrawView { .. } if self.keys.pressed_lately() => self.draw_by(Instant::now()),
+            _ => {}
         }
         match self.slots.apply(extension, update) {
             Some(UiUpdate::Notify { message, severity }) => {
@@ -85,8 +90,10 @@ impl App {
         match update {
             UiUpdate::ViewText { text, .. } => self.editor.set_text(&text),
             UiUpdate::ViewSubmit { text, .. } => {
-                self.editor.take();
-                self.submit(text.into(), Queue::Steer);
+                // By way of the editor, which holds the images that markers in the text stand for.
+                self.editor.set_text(&text);
+                let draft = self.editor.take();
+                self.submit(draft, Queue::Steer);
             }
             UiUpdate::ViewPass { key, .. } => {
                 if let Some([input @ Input::Key(key, _)]) =
@@ -97,6 +104,32 @@ impl App {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Types into the prompt what the editor views that are about to close have not read, but for `skipped` keys.
+    fn recover_typing(&mut self, closes: impl Fn(&View) -> bool, skipped: usize) {
+        for view in self.slots.views.iter().filter(|view| closes(view)) {
+            self.editor.type_in(view.unread().skip(skipped), &self.context.keymap);
+        }
+    }
+
+    pub(super) fn take_view_away(&mut self, index: usize) {
+        let view = self.slots.views.remove(index);
+        self.editor.type_in(view.unread(), &self.context.keymap);
+        view.input.closed();
+        self.tell_editor_view();
+    }
+
+    /// Gives the user pi's own editor back if an extension's has stopped reading keys.
+    pub(super) fn drop_stuck_editor(&mut self) {
+        if let Some(index) = self.slots.views.iter().position(View::is_stuck) {
+            let name = &self.slots.views[index].extension;
+            let news = format!(
+                "The editor of {name} stopped answering, so this is pi's own. /reload brings it back."
+            );
+            self.notify(Diagnostic::warning(news));
+            self.take_view_away(index);
         }
     }
 
@@ -147,42 +180,5 @@ impl App {
                 move |app, lines| app.transcript.rendered(ticket, lines),
             );
         }
-    }
-
-    /// Shows a key to extensions. Later keys wait in line, to keep their order.
-    pub(super) fn filter(&mut self, input: Input) {
-        self.keys.waiting = Some(Default::default());
-        let (client, key) = (self.client.clone(), input.for_extension());
-        let mut answer = tokio::spawn(async move { client.filter_key(key).await });
-        self.spawn(
-            |_| async move { tokio::time::timeout(FILTER_DEADLINE, &mut answer).await.map_err(|_| answer) },
-            |app, outcome| {
-                let waiting = app.keys.waiting.take().unwrap_or_default();
-                match outcome {
-                    Ok(Ok(None)) => {}
-                    Ok(Ok(Some(key))) if key.raw != input.for_extension().raw => {
-                        app.route_replacement(&key.raw)
-                    }
-                    Ok(_) => app.route(input),
-                    Err(answer) => {
-                        app.keys.filter_is_late = true;
-                        app.spawn(|_| answer, |app, _| app.keys.filter_is_late = false);
-                        app.route(input);
-                    }
-                }
-                waiting.into_iter().for_each(|input| app.dispatch(input));
-                app.draw();
-            },
-        );
-    }
-
-    /// Acts on the keys that an extension put in place of one. Only the user's own key sends a prompt.
-    fn route_replacement(&mut self, raw: &str) {
-        for input in Input::decode(raw) {
-            if !self.sends(&input) {
-                self.route(input);
-            }
-        }
-        self.authorship.is_foreign = true;
     }
 }

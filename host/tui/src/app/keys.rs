@@ -1,15 +1,14 @@
 //! Who gets each key, and what the interface's own shortcuts do.
 
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use pi_protocol::client::{Direction, Queue};
 
 use super::App;
 use crate::TuiMode;
-use crate::input::{Action, Input, Key, Mouse, PASTE_LIMIT};
+use crate::input::{Action, Input, Key, PASTE_LIMIT};
 use crate::panels::{TYPING_PAUSE, edit_field};
-use crate::screen::{Click, Search};
+use crate::screen::Search;
 use crate::settings::DoubleEscape;
 use crate::slots::Place;
 use crate::terminal::QUERY_BACKGROUND;
@@ -22,10 +21,6 @@ pub struct Keys {
     pub last_at: Option<Instant>,
     /// The first half of a double press.
     first_press: Option<(Action, Instant)>,
-    /// Keys in line behind one that extensions are looking at.
-    pub waiting: Option<VecDeque<Input>>,
-    /// An extension was too slow with a key and has not answered yet.
-    pub filter_is_late: bool,
 }
 
 impl Keys {
@@ -54,26 +49,11 @@ impl App {
                 ));
             }
             Input::Mouse(mouse) => self.on_mouse(mouse, at),
-            Input::Key(..) | Input::Paste(_) => {
-                self.keys.last_at = Some(at);
-                self.dispatch(input);
-            }
+            Input::Key(..) | Input::Paste(_) => self.dispatch(input, at),
         }
     }
 
-    /// Extensions see a key first, unless it is for one of the host's own panels.
-    pub(super) fn dispatch(&mut self, input: Input) {
-        if let Some(waiting) = &mut self.keys.waiting {
-            waiting.push_back(input);
-        } else if !self.panels.is_empty() {
-            self.panel_input(&input);
-        } else if self.client.wants_keys() && !self.keys.filter_is_late {
-            self.filter(input);
-        } else {
-            self.route(input);
-        }
-    }
-
+    /// Acts on a key that no panel takes.
     pub(super) fn route(&mut self, input: Input) {
         if self.viewport.search.is_some() {
             return self.search_input(&input);
@@ -103,7 +83,7 @@ impl App {
         if let Input::Key(key, _) = input {
             // A way out, even from a view whose extension hangs.
             if self.context.keymap.is(*key, Action::Clear) && self.keys.is_second_press(Action::Cancel) {
-                return self.slots.views.remove(index).input.closed();
+                return self.take_view_away(index);
             }
             let is_editor = matches!(self.slots.views[index].place, Place::Editor);
             let own = Action::range(Action::NewSession, Action::CopyMessage).chain([Action::Suspend]);
@@ -114,8 +94,14 @@ impl App {
             if is_editor && (self.screen_key(*key) || self.extension_shortcut(*key)) {
                 return;
             }
+            // An editor that has yet to read one Escape can't stand in the way of the next.
+            let interrupts = |input: &Input| matches!(input, Input::Key(key, _) if self.context.keymap.is(*key, Action::Interrupt));
+            let view = &self.slots.views[index];
+            if interrupts(input) && view.is_behind() && view.unread().any(interrupts) && self.interrupt() {
+                return;
+            }
         }
-        self.slots.views[index].press(input.for_extension());
+        self.slots.views[index].press(input);
     }
 
     /// Scrolling, search and selection, which only fullscreen mode has.
@@ -234,23 +220,5 @@ impl App {
         self.update_mirror();
         self.spawn(|client| async move { client.run_shortcut(&name).await }, |_, ()| {});
         true
-    }
-
-    fn on_mouse(&mut self, mouse: Mouse, at: Instant) {
-        match self.viewport.mouse(mouse, at, &mut self.transcript, &self.context) {
-            Some(Click::Selected) if self.context.settings.copy_on_select => {
-                self.viewport
-                    .selected_text(&mut self.transcript)
-                    .into_iter()
-                    .for_each(|text| self.copy(text));
-            }
-            Some(Click::Item(item)) => {
-                match self.drawn.canvas.as_ref().and_then(|canvas| canvas.link_at(mouse.column, mouse.row)) {
-                    Some(address) => self.open_in_browser(&address.clone()),
-                    None => self.viewport.flip(&mut self.transcript, item),
-                }
-            }
-            _ => {}
-        }
     }
 }

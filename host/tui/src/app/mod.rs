@@ -9,9 +9,11 @@ mod dock;
 mod draw;
 mod events;
 mod extension_ui;
+mod filtering;
 mod hosting;
 mod keys;
 mod outside;
+mod pointing;
 mod prompting;
 mod tasks;
 mod work;
@@ -29,12 +31,12 @@ use pi_protocol::{Diagnostic, Queued};
 use tokio::sync::mpsc;
 
 use crate::context::Context;
-use crate::editor::Editor;
+use crate::editor::{Draft, Editor};
 use crate::footer::Footer;
 use crate::screen::{Scrollback, Viewport};
 use crate::settings::Settings;
 use crate::slots::Slots;
-use crate::terminal::{QUERY_BACKGROUND, Terminal, TerminalEvent};
+use crate::terminal::{QUERY_BACKGROUND, Stop, Terminal, TerminalEvent};
 use crate::transcript::{Content, Report, Transcript};
 use crate::{Look, Options};
 use bridge::{Bridge, Message};
@@ -60,9 +62,13 @@ struct App {
     slots: Slots,
     footer: Footer,
     queued: Queued,
+    /// Prompts with images that may be in the queue, which gives back only text.
+    sent_with_images: Vec<Draft>,
     work: work::Work,
     tasks: tasks::Tasks,
     keys: keys::Keys,
+    filter: filtering::Filter,
+    press: Option<pointing::Press>,
     drawn: draw::Drawn,
     /// A few words in the editor's border, and when they go.
     flash: Option<(String, Instant)>,
@@ -118,6 +124,9 @@ impl App {
             work: Default::default(),
             tasks: Default::default(),
             keys: Default::default(),
+            filter: Default::default(),
+            press: None,
+            sent_with_images: Vec::new(),
             drawn: Default::default(),
             flash: None,
             exit: None,
@@ -130,29 +139,48 @@ impl App {
     }
 
     async fn run_until_exit(&mut self, messages: &mut mpsc::UnboundedReceiver<Message>) -> io::Result<u8> {
-        let mut is_stale = false;
         loop {
             if let Some(exit) = self.exit.take() {
                 return exit;
             }
             // With nothing to draw or animate there is no timer, so an idle interface never wakes.
-            let due = if is_stale { Some(self.drawn.next_frame(FRAME)) } else { self.next_animation() };
-            let mut is_urgent = false;
+            let frame = self.drawn.due.or_else(|| self.next_animation());
+            let wake = [frame, self.drawn.deltas_due, self.filter.deadline].into_iter().flatten().min();
             tokio::select! {
-                biased;
-                event = self.terminal.next() => {
-                    self.on_terminal(event);
-                    is_urgent = !self.terminal.has_events();
-                }
-                () = async { tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()).await }, if due.is_some() => is_urgent = true,
-                () = poll_fn(|waker| hosting::poll_change(&mut self.panels, waker)) => {}
-                Some(message) = messages.recv() => self.on_message(message),
-                Some(finish) = self.tasks.running.next() => finish(self),
+            biased;
+            event = self.terminal.next() => {
+            self.on_terminal(event);
+            self.draw_by(self.filter.frame_time());
             }
-            is_stale = !is_urgent;
-            if is_urgent && self.exit.is_none() {
-                self.draw();
+            Some(finish) = self.tasks.running.next() => {
+            // What a task announced on its way comes before its result.
+            for _ in 0..messages.len() {
+            messages.try_recv().into_iter().for_each(|message| self.on_message(message));
             }
+            finish(self);
+            }
+            () = poll_fn(|waker| hosting::poll_change(&mut self.panels, waker)) => {}
+            Some(message) = messages.recv() => self.on_message(message),
+            () = async { tokio::time::sleep_until(wake.unwrap_or_else(Instant::now).into()).await }, if wake.is_some() => {}
+            }
+            self.keep_time(!messages.is_empty() || self.terminal.has_events());
+        }
+    }
+
+    /// Does what has fallen due. A frame waits a little while more is coming, which would outdate it at once.
+    fn keep_time(&mut self, more_is_coming: bool) {
+        let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        if has_come(self.filter.deadline) {
+            self.pass_keys_on();
+        }
+        if has_come(self.drawn.deltas_due) {
+            self.drawn.deltas_due = None;
+            self.bridge.release_deltas();
+        }
+        self.draw_by(self.drawn.next_frame(FRAME).max(self.filter.frame_time()));
+        let patience = if more_is_coming { FRAME } else { Duration::ZERO };
+        if has_come(self.drawn.due.map(|due| due + patience)) && self.exit.is_none() {
+            self.draw();
         }
     }
 
@@ -160,6 +188,10 @@ impl App {
         match event {
             TerminalEvent::Input(input, at) => self.on_input(input, at),
             TerminalEvent::Resized => self.on_resize(),
+            TerminalEvent::Stopping => {
+                let result = self.terminal.suspend(Stop::Process);
+                self.after_takeover(result);
+            }
             TerminalEvent::Continued => {
                 let result = self.terminal.reassert();
                 self.after_takeover(result);

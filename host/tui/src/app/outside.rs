@@ -4,10 +4,12 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
+use pi_protocol::Image;
 use pi_protocol::client::Error;
 
 use super::App;
 use crate::clipboard::{self, Held};
+use crate::terminal::Stop;
 use crate::text::format;
 
 const IMAGE_ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
@@ -15,7 +17,7 @@ const MAX_IMAGE_BYTES: u64 = 64 << 20;
 
 impl App {
     pub(super) fn suspend(&mut self) {
-        let result = self.terminal.suspend();
+        let result = self.terminal.suspend(Stop::Group);
         self.after_takeover(result);
     }
 
@@ -56,13 +58,18 @@ impl App {
                 }
                 Ok(Held::Png(bytes)) => app.spawn_blocking(
                     move |client| client.prepare_image(&bytes),
-                    |app, image| app.on_success(image, |app, image| app.editor.attach_image(image)),
+                    |app, image| app.on_success(image, App::attach_image),
                 ),
                 Err(error) => app.complain(format!(
                     "Can't read the clipboard ({error}). Use your terminal's own paste key."
                 )),
             },
         );
+    }
+
+    fn attach_image(&mut self, image: Image) {
+        self.editor.attach_image(image);
+        self.tell_editor_view();
     }
 
     /// Dropping an image on the terminal pastes its path. The path stays, and the image is attached too.
@@ -76,7 +83,7 @@ impl App {
             move |app, image| match image {
                 Ok(image) if app.editor.text().contains(&pasted) => {
                     app.editor.paste(" ");
-                    app.editor.attach_image(image);
+                    app.attach_image(image);
                 }
                 Ok(_) => {}
                 Err(error) => app.flash(format!("Not attached: {error}")),
@@ -84,17 +91,19 @@ impl App {
         );
     }
 
-    /// Where there is no browser to open, as over SSH, the address is copied instead.
-    pub(super) fn open_in_browser(&mut self, address: &str) {
+    /// Where there is no browser to open, as over SSH, the address is copied instead. Says whether it was opened.
+    pub(super) fn open_in_browser(&mut self, address: &str) -> bool {
         let has_display = !cfg!(target_os = "linux")
             || ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"]
                 .iter()
                 .any(|name| std::env::var_os(name).is_some());
         let can_open =
             has_display && !crate::terminal::is_remote() && crate::markdown::is_web_address(address);
-        if !can_open || open::that_detached(address).is_err() {
+        let is_open = can_open && open::that_detached(address).is_ok();
+        if !is_open {
             self.copy(address.into());
         }
+        is_open
     }
 }
 

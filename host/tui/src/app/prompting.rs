@@ -82,6 +82,9 @@ impl App {
         }
         let name = name.map(String::from);
         let prompt = Prompt { images: draft.images(), when_busy: Some(queue), ..text.into() };
+        if !prompt.images.is_empty() && self.work.is_busy() {
+            self.sent_with_images.push(draft.clone());
+        }
         self.in_turn(
             |client| async move {
                 let commands = if name.is_some() { client.commands() } else { Vec::new() };
@@ -159,9 +162,14 @@ impl App {
 
     pub(super) fn take_queue_back(&mut self) {
         let Queued { steering, follow_up } = self.client.clear_queue();
-        let texts = [steering, follow_up].concat();
-        if !texts.is_empty() {
-            self.editor.prepend(&texts.join("\n\n"));
+        let mut with_images = std::mem::take(&mut self.sent_with_images);
+        let mut draft_of = |text: String| {
+            let sent = with_images.iter().position(|draft| draft.expanded().trim() == text);
+            sent.map_or_else(|| text.into(), |index| with_images.remove(index))
+        };
+        let drafts: Vec<Draft> = steering.into_iter().chain(follow_up).map(&mut draft_of).collect();
+        if !drafts.is_empty() {
+            self.editor.prepend(drafts);
             self.tell_editor_view();
         }
     }

@@ -52,12 +52,22 @@ impl Draft {
 
     /// The text with each paste in its marker's place.
     pub fn expanded(&self) -> String {
+        self.expand(|marker, _| marker.into())
+    }
+
+    /// The expanded text of `other`, whose images this draft now holds too.
+    pub fn adopt(&mut self, other: &Self) -> String {
+        other.expand(|_, image| self.attach(Attachment::Image(image.clone())))
+    }
+
+    fn expand(&self, mut mark_image: impl FnMut(&str, &Image) -> String) -> String {
         let (mut expanded, mut copied) = (String::new(), 0);
         for (range, attachment) in self.markers() {
-            if let Attachment::Text(text) = attachment {
-                expanded.push_str(&self.text[copied..range.start]);
-                expanded.push_str(text);
-                copied = range.end;
+            expanded.push_str(&self.text[copied..range.start]);
+            copied = range.end;
+            match attachment {
+                Attachment::Text(text) => expanded.push_str(text),
+                Attachment::Image(image) => expanded.push_str(&mark_image(&self.text[range], image)),
             }
         }
         expanded + &self.text[copied..]

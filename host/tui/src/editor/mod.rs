@@ -14,7 +14,7 @@ use pi_protocol::Image;
 
 pub use draft::Draft;
 
-use crate::input::{Action, Key, Keymap};
+use crate::input::{Action, Input, Key, Keymap};
 use crate::text;
 use draft::Attachment;
 
@@ -106,14 +106,15 @@ impl Editor {
             self.cursor = draft.text.len();
             self.draft = draft;
         } else {
-            self.prepend(&draft.expanded());
+            self.prepend([draft]);
         }
     }
 
-    /// Puts `text` ahead of what is there, as a paragraph of its own.
-    pub fn prepend(&mut self, text: &str) {
-        let gap = if self.text().is_empty() { "" } else { "\n\n" };
-        self.set_text(&format!("{text}{gap}{}", self.draft.expanded()));
+    /// Puts `drafts` ahead of what is there, each as a paragraph of its own.
+    pub fn prepend(&mut self, drafts: impl IntoIterator<Item = Draft>) {
+        let mut paragraphs: Vec<_> = drafts.into_iter().map(|draft| self.draft.adopt(&draft)).collect();
+        paragraphs.extend((!self.text().is_empty()).then(|| self.draft.expanded()));
+        self.set_text(&paragraphs.join("\n\n"));
     }
 
     pub fn remember(&mut self, text: &str) {
@@ -141,6 +142,28 @@ impl Editor {
         self.checkpoint();
         self.splice(self.cursor - length..self.cursor, text);
         self.last = Last::Other;
+    }
+
+    /// Applies those of `inputs` that are typing.
+    pub fn type_in<'a>(&mut self, inputs: impl Iterator<Item = &'a Input>, keymap: &Keymap) {
+        for input in inputs.filter(|input| input.is_typing(keymap)) {
+            match input {
+                Input::Key(key, _) => _ = self.key(*key, keymap),
+                Input::Paste(text) => self.paste(text),
+                _ => {}
+            }
+        }
+    }
+
+    /// How the editor will look after `inputs`, if there are any.
+    pub fn preview<'a>(&self, inputs: impl Iterator<Item = &'a Input>, keymap: &Keymap) -> Option<Self> {
+        let mut inputs = inputs.peekable();
+        inputs.peek()?;
+        let Self { cursor, size, top_row, .. } = *self;
+        let (draft, last) = (self.draft.clone(), self.last.clone());
+        let mut preview = Self { draft, cursor, last, size, top_row, ..Self::default() };
+        preview.type_in(inputs, keymap);
+        Some(preview)
     }
 
     /// Applies a key, and says whether it meant anything to the editor.

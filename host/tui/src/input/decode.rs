@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{Code, Input, Key, Modifiers, Mouse, MouseKind};
+use super::{Button, Code, Input, Key, Modifiers, Mouse, MouseKind};
 
 /// The longest paste, in bytes.
 pub const PASTE_LIMIT: usize = 16 << 20;
@@ -254,18 +254,25 @@ fn sequence_key(parameters: &Parameters<'_>, last: u8) -> Option<Key> {
 
 fn mouse(parameters: &Parameters<'_>, last: u8) -> Option<Mouse> {
     const MODIFIER_BITS: u32 = 0b11100;
-    const ALT_BIT: u32 = 0b1000;
-    let button = parameters.get(0, 0)?;
-    let kind = match (button & !MODIFIER_BITS, last) {
-        (0, b'M') => MouseKind::Press,
-        (0, b'm') => MouseKind::Release,
-        (32, b'M') => MouseKind::Drag,
+    const DRAG_BIT: u32 = 32;
+    let code = parameters.get(0, 0)?;
+    let button = match code & !(MODIFIER_BITS | DRAG_BIT) {
+        0 => Button::Left,
+        1 => Button::Middle,
+        2 => Button::Right,
+        _ => Button::None,
+    };
+    let kind = match (code & !MODIFIER_BITS, last) {
+        (0..3, b'M') => MouseKind::Press,
+        (0..3, b'm') => MouseKind::Release,
+        (32..35, b'M') => MouseKind::Drag,
         (64, b'M') => MouseKind::WheelUp,
         (65, b'M') => MouseKind::WheelDown,
         _ => return None,
     };
+    let modifiers = Modifiers::from_parameter(((code & MODIFIER_BITS) >> 2) + 1);
     let cell = |index| Some(parameters.get(index, 0)?.saturating_sub(1) as usize);
-    Some(Mouse { kind, column: cell(1)?, row: cell(2)?, alt: button & ALT_BIT != 0 })
+    Some(Mouse { kind, column: cell(1)?, row: cell(2)?, button, modifiers })
 }
 
 /// An OSC reply, of which only the background colour matters.

@@ -30,10 +30,20 @@ pub struct Mouse {
     pub kind: MouseKind,
     pub column: usize,
     pub row: usize,
-    pub alt: bool,
+    pub button: Button,
+    pub modifiers: Modifiers,
 }
 
-/// What the primary button or the wheel did.
+/// The button that a mouse event is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Button {
+    Left,
+    Middle,
+    Right,
+    None,
+}
+
+/// What a button or the wheel did.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MouseKind {
     Press,
@@ -55,6 +65,15 @@ impl Input {
             _ => Default::default(),
         };
         pi_protocol::ui::Key { name, raw }
+    }
+
+    /// Whether it only adds or removes text at the cursor, or moves that by one.
+    pub fn is_typing(&self, keymap: &Keymap) -> bool {
+        let edits = [Action::DeleteBackward, Action::CursorLeft, Action::CursorRight];
+        match self {
+            Self::Key(key, _) => key.character().is_some() || keymap.find(*key, edits).is_some(),
+            other => matches!(other, Self::Paste(_)),
+        }
     }
 
     /// The keys and pastes in bytes that an extension handed back.

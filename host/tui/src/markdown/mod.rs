@@ -18,6 +18,9 @@ use blocks::is_diagram;
 use crate::context::Context;
 use crate::text::Line;
 
+/// A growing paragraph, list or table is laid out again at each update only up to this size.
+const LONG_BLOCK_BYTES: usize = 8 << 10;
+
 /// Renders a whole document.
 pub fn render(source: &str, style: Style, context: &Context, width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
@@ -38,6 +41,17 @@ pub struct Stream {
     consumed: usize,
     settled: usize,
     fence: Option<OpenFence>,
+    sequel: Option<Box<Sequel>>,
+}
+
+/// What has come since a long block was last laid out. It shows as a document of its own until the block has
+/// grown by a share of its size, so the work stays in proportion to the text.
+struct Sequel {
+    /// Where it starts in the source, and in the lines.
+    start: usize,
+    row: usize,
+    stream: Stream,
+    lines: Vec<Line>,
 }
 
 /// A code block whose closing fence has not arrived.
@@ -63,6 +77,32 @@ impl Stream {
 
     /// Brings `lines` up to date with `source`, which has only grown since the last call.
     pub fn update(&mut self, source: &str, finished: bool, renderer: &Renderer<'_>, lines: &mut Vec<Line>) {
+        let consumed = self.consumed;
+        let is_fresh = |sequel: &Sequel| source.len() - sequel.start < (sequel.start - consumed) / 8;
+        self.sequel.take_if(|sequel| finished || !is_fresh(sequel));
+        if self.sequel.is_none() {
+            let unsettled = &source[self.consumed..];
+            let is_long = !finished && unsettled.len() > LONG_BLOCK_BYTES;
+            // A line that is nearly whole stays in one piece.
+            let last_line = unsettled.rsplit('\n').next().map_or(0, str::len);
+            let end = source.len() - if is_long && last_line < LONG_BLOCK_BYTES / 16 { last_line } else { 0 };
+            self.lay_out(&source[..end], finished, renderer, lines);
+            if is_long && self.fence.is_none() && end - self.consumed > LONG_BLOCK_BYTES / 2 {
+                let (stream, own_lines) = Default::default();
+                self.sequel =
+                    Some(Box::new(Sequel { start: end, row: lines.len(), stream, lines: own_lines }));
+            } else if end < source.len() {
+                self.lay_out(source, finished, renderer, lines);
+            }
+        }
+        if let Some(sequel) = &mut self.sequel {
+            sequel.stream.update(&source[sequel.start..], false, renderer, &mut sequel.lines);
+            lines.truncate(sequel.row);
+            lines.extend(sequel.lines.iter().cloned());
+        }
+    }
+
+    fn lay_out(&mut self, source: &str, finished: bool, renderer: &Renderer<'_>, lines: &mut Vec<Line>) {
         lines.truncate(self.settled);
         loop {
             self.continue_fence(source, finished, renderer, lines);

@@ -3,6 +3,7 @@
 mod checklist;
 mod dialog;
 mod picker;
+mod session_search;
 mod sessions;
 mod tree;
 

@@ -58,6 +58,10 @@ pub struct Picker {
     pub when_empty: String,
     /// Keeps the order of the rows, and matches whole words rather than scattered letters.
     pub keeps_order: bool,
+    /// Shown in the empty field by an owner that does the filtering itself, through [`Self::show`].
+    pub own_filter: Option<&'static str>,
+    /// More matches may come.
+    pub is_searching: bool,
     pub confirm_hint: Option<&'static str>,
     /// Keys besides the usual ones; the first `hinted` get a hint.
     actions: Vec<Action>,
@@ -115,19 +119,31 @@ impl Picker {
         self.filter.text()
     }
 
+    /// Lists just these rows.
+    pub fn show(&mut self, rows: Vec<usize>) {
+        self.cursor = self.cursor.min(rows.len().saturating_sub(1));
+        self.shown = rows;
+    }
+
     fn refilter(&mut self) {
+        if self.own_filter.is_some() {
+            return self.show((0..self.rows.len()).collect());
+        }
         let texts = self.rows.iter().map(|row| format!("{} {}", row.label, row.detail));
         let query = self.filter.text();
-        self.shown =
-            if self.keeps_order { fuzzy::containing(query, texts) } else { fuzzy::rank(query, texts) };
-        self.cursor = self.cursor.min(self.shown.len().saturating_sub(1));
+        self.show(if self.keeps_order { fuzzy::containing(query, texts) } else { fuzzy::rank(query, texts) });
     }
 
     fn body(&mut self, context: &Context, width: usize, height: usize) -> Block {
         let mut block = Block::default();
         if height > 2 {
-            block = self.filter.render_field("Type to filter", context, width.saturating_sub(12));
-            let place = format!("{}/{}", self.shown.len().min(self.cursor + 1), self.shown.len());
+            block = self.filter.render_field(
+                self.own_filter.unwrap_or("Type to filter"),
+                context,
+                width.saturating_sub(12),
+            );
+            let more = if self.is_searching { "…" } else { "" };
+            let place = format!("{}/{}{more}", self.shown.len().min(self.cursor + 1), self.shown.len());
             block.lines[0] =
                 std::mem::take(&mut block.lines[0]).spread(context.line(place, Token::Dim), width);
         }
@@ -141,7 +157,7 @@ impl Picker {
         let room = if self.keeps_order { room.min(2 * USUAL_ROWS) } else { room.min(USUAL_ROWS) };
         let row_at = |index: usize| &self.rows[self.shown[index]];
         block.extend(list_rows(self.shown.len(), row_at, self.cursor, context, (width, room)));
-        if self.shown.is_empty() {
+        if self.shown.is_empty() && !self.is_searching {
             let news = if self.rows.is_empty() { &self.when_empty } else { "Nothing matches." };
             block.extend(text::paragraph(news, context.fg(Token::Muted), width));
         }

@@ -13,6 +13,7 @@ use pi_protocol::theme::Token;
 use pi_protocol::ui::{Answer, DialogKind};
 use tokio::task::JoinHandle;
 
+use super::session_search::{DeepSearch, Query, Searchable};
 use super::{DialogPanel, Panel, Picked, Picker, Row};
 use crate::context::Context;
 use crate::input::{Action, Input};
@@ -24,6 +25,9 @@ pub struct SessionPicker {
     open: Option<PathBuf>,
     picker: Picker,
     sessions: Vec<SessionSummary>,
+    /// One for each of `sessions`.
+    searchable: Vec<Arc<Searchable>>,
+    search: Option<DeepSearch>,
     /// The session on each row.
     order: Vec<usize>,
     folders: Folders,
@@ -43,11 +47,14 @@ impl SessionPicker {
         let actions = [SessionRename, SessionDelete, SessionNamed, SessionSort, SessionPath];
         let mut picker = Picker::new("", Vec::new()).with_actions(&actions, &[Complete, SessionDeleteIfIdle]);
         picker.keeps_order = true;
+        picker.own_filter = Some("Words, \"a phrase\" or re:pattern");
         let mut sessions = Self {
             list,
             open,
             picker,
             sessions: Vec::new(),
+            searchable: Vec::new(),
+            search: None,
             order: Vec::new(),
             folders: Folders::Current,
             threaded: true,
@@ -123,6 +130,29 @@ impl SessionPicker {
         let rows = arranged.iter().map(row).collect();
         self.order = arranged.into_iter().map(|(index, _)| index).collect();
         self.picker.set_rows(rows);
+        self.filter();
+    }
+
+    /// Lists the sessions whose summaries match at once. The rest follow below as their files are searched.
+    fn filter(&mut self) {
+        self.search = None;
+        let Ok(query) = Query::parse(self.picker.query()) else {
+            self.problem = Some("That is not a whole regular expression.".into());
+            return self.picker.show(Vec::new());
+        };
+        let rows = self.order.iter().map(|session| self.searchable[*session].clone()).enumerate();
+        let (matching, others): (Vec<_>, Vec<_>) =
+            rows.partition(|(_, session)| query.is_in(&[&session.summary]));
+        self.picker.show(matching.into_iter().map(|(row, _)| row).collect());
+        self.search = (!others.is_empty()).then(|| DeepSearch::start(query, others, self.list.clone()));
+    }
+
+    fn poll_search(&mut self, waker: &mut task::Context<'_>) -> Poll<()> {
+        let Some(search) = &mut self.search else { return Poll::Pending };
+        let found = task::ready!(search.poll(waker));
+        self.search.take_if(|_| found.is_empty());
+        self.picker.show([self.picker.shown(), &found].concat());
+        Poll::Ready(())
     }
 
     fn act(&mut self, action: Action, row: Option<usize>) {
@@ -174,7 +204,12 @@ impl Panel for SessionPicker {
             }
             return None;
         }
-        match self.picker.input(input, context)? {
+        let before = self.picker.query().to_owned();
+        let picked = self.picker.input(input, context);
+        if self.picker.query() != before {
+            self.filter();
+        }
+        match picked? {
             Picked::Chose(row) => return Some(Some(self.sessions[self.order[row]].path.clone())),
             Picked::Cancelled => return Some(None),
             Picked::Acted(action, row) => self.act(action, row),
@@ -192,6 +227,7 @@ impl Panel for SessionPicker {
         let named = if self.named_only { "Named sessions" } else { "Sessions" };
         self.picker.title =
             format!("{named} of {scope} ({} for {other})", context.keymap.name(Action::Complete));
+        self.picker.is_searching = self.search.is_some();
         let problem = self.problem.as_deref().unwrap_or_default();
         let mut block = Block::from(text::paragraph(problem, context.fg(Token::Error), width));
         block.append(self.picker.render(context, width, height.saturating_sub(block.lines.len())));
@@ -199,10 +235,18 @@ impl Panel for SessionPicker {
     }
 
     fn poll_change(&mut self, waker: &mut task::Context<'_>) -> Poll<()> {
-        let Some(loading) = &mut self.loading else { return Poll::Pending };
+        let Some(loading) = &mut self.loading else { return self.poll_search(waker) };
         if let Ok((changed, sessions)) = task::ready!(Pin::new(loading).poll(waker)) {
             (self.problem, self.sessions) = (changed.err().map(|error| error.0), sessions);
         }
+        let searchable = |session: &SessionSummary| {
+            let SessionSummary { name, first_message, id, cwd, .. } = session;
+            // A folder that they all share would match every one.
+            let folder = if self.folders == Folders::All { cwd } else { "" };
+            let summary = [name.as_deref().unwrap_or_default(), first_message, id, folder].join("\n");
+            Searchable::new(session.path.clone(), summary)
+        };
+        self.searchable = self.sessions.iter().map(searchable).collect();
         self.loading = None;
         self.picker.when_empty = "No saved sessions.".into();
         self.refresh();

@@ -7,4 +7,4 @@ mod viewport;
 
 pub use scrollback::Scrollback;
 pub use search::Search;
-pub use viewport::{Click, Viewport};
+pub use viewport::{Click, DOUBLE_CLICK, Viewport};

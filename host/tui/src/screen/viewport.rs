@@ -8,13 +8,14 @@ use ratatui::style::Style;
 use super::Search;
 use super::selection::Selection;
 use crate::context::Context;
-use crate::input::{Action, Mouse, MouseKind};
+use crate::input::{Action, Button, Modifiers, Mouse, MouseKind};
 use crate::settings::Scrollbar;
 use crate::terminal::Canvas;
 use crate::text::Line;
 use crate::transcript::{Position, Transcript};
 
-const DOUBLE_CLICK: Duration = Duration::from_millis(400);
+/// Clicks on one cell within this time count up.
+pub const DOUBLE_CLICK: Duration = Duration::from_millis(400);
 const FAST_WHEEL: Duration = Duration::from_millis(30);
 
 /// What releasing the button amounts to.
@@ -144,10 +145,11 @@ impl Viewport {
                 let is_fast = self.last_wheel.replace(at).is_some_and(|last| at - last < FAST_WHEEL);
                 // macOS speeds the wheel up by itself.
                 let automatic = if cfg!(target_os = "macos") { 1 } else { 2 + 2 * usize::from(is_fast) };
-                let rows = (context.settings.wheel_lines.unwrap_or(automatic) * if mouse.alt { 5 } else { 1 })
-                    as isize;
+                let factor = if mouse.modifiers.has(Modifiers::ALT) { 5 } else { 1 };
+                let rows = (context.settings.wheel_lines.unwrap_or(automatic) * factor) as isize;
                 self.scroll_by(transcript, if mouse.kind == MouseKind::WheelUp { -rows } else { rows });
             }
+            _ if mouse.button != Button::Left => {}
             MouseKind::Press => self.press(mouse, at, transcript, context),
             MouseKind::Drag => self.drag(mouse, transcript),
             MouseKind::Release => {

@@ -57,7 +57,7 @@ pub struct Slots {
     pub indicator: Single<Indicator>,
     pub thinking_label: Single<String>,
     pub title: Single<String>,
-    /// In the order they opened.
+    /// In the order they opened or took the focus.
     pub views: Vec<View>,
 }
 
@@ -96,6 +96,8 @@ impl Slots {
             UiUpdate::Title(title) => self.title.set(extension, Some(title)),
             UiUpdate::DrawView { id, lines } => self.view(extension, id)?.content = parse(&lines),
             UiUpdate::HideView { id, hidden } => self.view(extension, id)?.is_hidden = hidden,
+            UiUpdate::FocusView { id, focused } => self.focus(extension, id, focused),
+            UiUpdate::ViewCaughtKey { id } => self.view(extension, id)?.caught_key(),
             UiUpdate::CloseView { id } => self.views.retain(|view| !view.is(extension, id)),
             UiUpdate::Reset => self.reset(extension),
             other => return Some(other),
@@ -118,6 +120,27 @@ impl Slots {
 
     pub fn view(&mut self, extension: &str, id: u32) -> Option<&mut View> {
         self.views.iter_mut().find(|view| view.is(extension, id))
+    }
+
+    fn focus(&mut self, extension: &str, id: u32, is_focused: bool) {
+        let Some(index) = self.views.iter().position(|view| view.is(extension, id)) else { return };
+        if let Place::Overlay(overlay) = &mut self.views[index].place {
+            overlay.non_capturing = !is_focused;
+            if is_focused {
+                self.views[index..].rotate_left(1);
+            }
+        }
+    }
+
+    /// The topmost view that was drawn on a cell.
+    pub fn view_at(&self, (column, row): (usize, usize)) -> Option<&View> {
+        let covers = |view: &&View| {
+            view.bounds.is_some_and(|bounds| {
+                (bounds.col..bounds.col + bounds.width).contains(&column)
+                    && (bounds.row..bounds.row + bounds.height).contains(&row)
+            })
+        };
+        self.views.iter().filter(covers).max_by_key(|view| view.is_visible_overlay())
     }
 
     /// The view that gets the keys: the latest panel or overlay, or else the latest editor.

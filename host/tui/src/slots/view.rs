@@ -2,18 +2,24 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use pi_protocol::theme::Token;
-use pi_protocol::ui::{self, ViewInput, ViewPlace};
+use pi_protocol::ui::{self, Bounds, ViewInput, ViewPlace};
 use serde::Deserialize;
 
 use super::overlay::Overlay;
 use crate::context::Context;
+use crate::input::Input;
 use crate::terminal::Canvas;
 use crate::text::{Block, Line};
 
 /// How many keys an editor view may lag behind and still pass one back.
 const PASSABLE_KEYS: usize = 64;
+/// When an editor view has left a key unread this long, pi's own editor shows the typing in its place.
+const BEHIND: Duration = Duration::from_millis(50);
+/// And after this long, for good.
+const STUCK: Duration = Duration::from_secs(5);
 
 /// Where a view goes.
 pub enum Place {
@@ -25,7 +31,7 @@ pub enum Place {
 /// An open view.
 pub struct View {
     pub extension: String,
-    id: u32,
+    pub id: u32,
     pub place: Place,
     pub input: Arc<dyn ViewInput>,
     pub content: Block,
@@ -33,6 +39,10 @@ pub struct View {
     /// The room it was last told of.
     size: Option<(usize, usize)>,
     pressed: VecDeque<ui::Key>,
+    /// The keys that an editor view has not dealt with, oldest first.
+    unread: VecDeque<(Input, Instant)>,
+    /// Where the last frame had its content.
+    pub bounds: Option<Bounds>,
 }
 
 impl View {
@@ -42,8 +52,19 @@ impl View {
             ViewPlace::Overlay(options) => Place::Overlay(Overlay::deserialize(options).unwrap_or_default()),
             ViewPlace::Editor => Place::Editor,
         };
-        let (content, pressed) = Default::default();
-        Self { extension: extension.into(), id, place, input, content, is_hidden: false, size: None, pressed }
+        let (content, is_hidden, size, pressed, unread, bounds) = Default::default();
+        Self {
+            extension: extension.into(),
+            id,
+            place,
+            input,
+            content,
+            is_hidden,
+            size,
+            pressed,
+            unread,
+            bounds,
+        }
     }
 
     pub fn is(&self, extension: &str, id: u32) -> bool {
@@ -61,12 +82,46 @@ impl View {
         matches!(self.place, Place::Overlay(_)) && !self.is_hidden
     }
 
-    pub fn press(&mut self, key: ui::Key) {
-        if matches!(self.place, Place::Editor) && key.name != "paste" {
-            self.pressed.push_front(key.clone());
-            self.pressed.truncate(PASSABLE_KEYS);
+    pub fn press(&mut self, input: &Input) {
+        let key = input.for_extension();
+        if matches!(self.place, Place::Editor) {
+            self.unread.push_back((input.clone(), Instant::now()));
+            if key.name != "paste" {
+                self.pressed.push_front(key.clone());
+                self.pressed.truncate(PASSABLE_KEYS);
+            }
         }
         self.input.key(key);
+    }
+
+    pub fn caught_key(&mut self) {
+        self.unread.pop_front();
+    }
+
+    pub fn unread(&self) -> impl Iterator<Item = &Input> {
+        self.unread.iter().map(|(input, _)| input)
+    }
+
+    fn behind_at(&self) -> Option<Instant> {
+        self.unread.front().map(|(_, at)| *at + BEHIND)
+    }
+
+    /// The first key doesn't count: it may have opened a dialog that the editor is waiting for.
+    fn stuck_at(&self) -> Option<Instant> {
+        self.unread.get(1).map(|(_, at)| *at + STUCK)
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.behind_at().is_some_and(|at| at <= Instant::now())
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.stuck_at().is_some_and(|at| at <= Instant::now())
+    }
+
+    /// The first moment after `drawn` at which it will have fallen behind or got stuck.
+    pub fn next_change(&self, drawn: Instant) -> Option<Instant> {
+        self.behind_at().filter(|at| *at > drawn).or(self.stuck_at())
     }
 
     /// Whether the user did press a key that the view passes back. Each press counts once.
@@ -94,12 +149,15 @@ impl View {
     }
 
     /// The rows for the editor's place. A panel is marked with the extension's name.
+    /// The row of its bounds is left for the caller to set.
     pub fn render(&mut self, context: &Context, width: usize, height: usize) -> Block {
         let mut block = Block::default();
         if matches!(self.place, Place::Panel) {
             block.push(self.name_rule(context, width));
         }
-        block.append(self.visible(width, height.saturating_sub(block.lines.len()).max(1)));
+        let content = self.visible(width, height.saturating_sub(block.lines.len()).max(1));
+        self.bounds = Some(Bounds { row: 0, col: 0, width, height: content.lines.len() });
+        block.append(content);
         block
     }
 
@@ -116,6 +174,7 @@ impl View {
         let mut block = Block::from(vec![self.name_rule(context, width)]);
         block.append(self.visible(width, height));
         let (left, top) = overlay.corner((width, block.lines.len()), screen);
+        self.bounds = Some(Bounds { row: top + 1, col: left, width, height: block.lines.len() - 1 });
         for (row, line) in block.lines.iter().enumerate() {
             canvas.draw(line, left..left + width, top + row);
         }

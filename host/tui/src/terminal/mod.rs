@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 pub use canvas::{Canvas, Frame};
 pub use capabilities::{Capabilities, is_remote};
 pub use modes::{EXPENDABLE_THREAD, QUERY_BACKGROUND};
-pub use unix::cell_pixels;
+pub use unix::{Stop, cell_pixels};
 
 use crate::TuiMode;
 use crate::input::Input;
@@ -25,6 +25,8 @@ pub enum TerminalEvent {
     /// Input, and when it was read.
     Input(Input, Instant),
     Resized,
+    /// Another program asks the process to stop for now.
+    Stopping,
     /// The process goes on after being stopped.
     Continued,
     /// The process must end with this exit code: a signal came, or the terminal closed.
@@ -82,9 +84,9 @@ impl Terminal {
     }
 
     /// Hands the terminal back and stops the process until the shell continues it.
-    pub fn suspend(&mut self) -> io::Result<()> {
+    pub fn suspend(&mut self, whom: Stop) -> io::Result<()> {
         self.hand_back();
-        unix::stop_process_group()?;
+        unix::stop(whom)?;
         self.take_over()
     }
 
@@ -107,6 +109,11 @@ impl Terminal {
     /// Columns and rows, at least one of each.
     pub fn size(&self) -> (usize, usize) {
         self.size
+    }
+
+    /// The last frame's rows, as they were written.
+    pub fn rows(&self) -> &[String] {
+        &self.painter.rows
     }
 
     fn measure(&mut self) {

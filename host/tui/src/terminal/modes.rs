@@ -33,6 +33,10 @@ pub fn enter(mode: TuiMode) -> io::Result<()> {
     Output.write_all([screen, COMMON_ON].concat().as_bytes())
 }
 
+pub fn is_active() -> bool {
+    ACTIVE.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+}
+
 /// Restores the terminal, and says whether there was anything to restore.
 pub fn leave() -> bool {
     let mut active = ACTIVE.lock().unwrap_or_else(PoisonError::into_inner);

@@ -10,7 +10,7 @@ use crate::TuiMode;
 pub struct Painter {
     mode: TuiMode,
     /// What the terminal shows, from the first row that may still be redrawn.
-    rows: Vec<String>,
+    pub rows: Vec<String>,
     /// The row of `rows` that the terminal's cursor is on.
     at: usize,
     cursor: Option<(usize, usize, bool)>,

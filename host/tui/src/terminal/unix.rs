@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
+use rustix::process::{Signal, kill_current_process_group};
 use rustix::stdio::{stdin, stdout};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -51,8 +52,33 @@ pub fn cell_pixels() -> Option<(u16, u16)> {
     (cell.0 > 0 && cell.1 > 0).then_some(cell)
 }
 
-pub fn stop_process_group() -> io::Result<()> {
-    Ok(rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?)
+/// Who is suspended.
+#[derive(Clone, Copy)]
+pub enum Stop {
+    Process,
+    /// The whole job, as for Ctrl+Z.
+    Group,
+}
+
+/// Returns once the shell has continued the process.
+///
+/// It is the system's own answer to SIGTSTP that stops it. Unlike SIGSTOP, that does nothing where there
+/// is no shell to continue it.
+#[expect(unsafe_code, reason = "signal-hook can't put a signal's default action back")]
+pub fn stop(whom: Stop) -> io::Result<()> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    // SAFETY: all zeros is a valid `sigaction`, and means the default action.
+    let (default, mut ours): (libc::sigaction, libc::sigaction) = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers are to live values.
+    unsafe { libc::sigaction(SIGTSTP, &default, &mut ours) };
+    let result = match whom {
+        Stop::Process => signal_hook::low_level::raise(SIGTSTP),
+        Stop::Group => kill_current_process_group(Signal::TSTP).map_err(Into::into),
+    };
+    // SAFETY: `ours` is what the call above gave.
+    unsafe { libc::sigaction(SIGTSTP, &ours, std::ptr::null_mut()) };
+    result
 }
 
 /// A thread that reads the terminal, so that keys arrive however busy the runtime is.
@@ -116,7 +142,7 @@ pub fn forward_signals(events: Events) -> io::Result<()> {
     if LISTENER.lock().unwrap_or_else(PoisonError::into_inner).replace(events).is_some() {
         return Ok(());
     }
-    let mut signals = Signals::new([SIGWINCH, SIGCONT, SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
+    let mut signals = Signals::new([SIGWINCH, SIGTSTP, SIGCONT, SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
     thread::Builder::new().name("signals".into()).spawn(move || signals.forever().for_each(forward))?;
     Ok(())
 }
@@ -124,6 +150,9 @@ pub fn forward_signals(events: Events) -> io::Result<()> {
 fn forward(signal: i32) {
     let event = match signal {
         SIGWINCH => TerminalEvent::Resized,
+        // The interface has ended, or waits for the user's editor, so there is nothing to restore.
+        SIGTSTP if !modes::is_active() => return drop(stop(Stop::Process)),
+        SIGTSTP => TerminalEvent::Stopping,
         SIGCONT => TerminalEvent::Continued,
         _ => TerminalEvent::Ended(exit_code(signal)),
     };

@@ -92,6 +92,25 @@ fn a_streaming_code_block_settles_line_by_line() {
     assert_eq!(stream.settled(), 5);
 }
 
+#[test]
+fn a_long_block_shows_each_piece_as_it_comes_and_ends_as_it_would_look_whole() {
+    let context = context();
+    let renderer = Renderer::new(&context, Style::new(), 60);
+    for (start, before, after) in
+        [("", "word ", " "), ("", "- item ", "\n"), ("| a |\n|---|\n", "| ", " |\n")]
+    {
+        let (mut source, mut stream, mut lines) = (start.to_owned(), Stream::default(), Vec::new());
+        for number in 0..120 {
+            source += &format!("{before}{}{after}", "filler ".repeat(7)).repeat(3);
+            source += &format!("{before}n{number}{after}");
+            stream.update(&source, false, &renderer, &mut lines);
+            assert!(lines.iter().rev().take(2).any(|line| line.text().contains(&format!("n{number}"))));
+        }
+        stream.update(&source, true, &renderer, &mut lines);
+        assert_eq!(shown(&lines, 60), shown(&render(&source, Style::new(), &context, 60), 60));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -122,6 +122,10 @@ impl SessionList for Saved {
         self.0.lock().clone()
     }
 
+    fn dialogue(&self, _: &Path) -> String {
+        String::new()
+    }
+
     fn rename(&self, path: &Path, name: &str) -> Result<()> {
         self.0
             .lock()

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::TuiMode;
-use crate::input::{Action, Mouse, MouseKind};
+use crate::input::{Action, Button, Modifiers, Mouse, MouseKind};
 use crate::screen::{Scrollback, Search, Viewport};
 use crate::terminal::{Frame, Painter};
 
@@ -81,7 +81,8 @@ fn a_selection_drops_margins_and_joins_wrapped_rows() {
     let mut select = |steps: &[(MouseKind, usize, usize)]| {
         let now = Instant::now();
         for (kind, column, row) in steps.iter().copied() {
-            viewport.mouse(Mouse { kind, column, row, alt: false }, now, &mut transcript, &context());
+            let mouse = Mouse { kind, column, row, button: Button::Left, modifiers: Modifiers::NONE };
+            viewport.mouse(mouse, now, &mut transcript, &context());
         }
         viewport.take_selection(&mut transcript).unwrap()
     };

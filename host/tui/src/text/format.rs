@@ -10,7 +10,7 @@ pub fn tokens(count: u64) -> String {
         0..1_000 => count.to_string(),
         1_000..9_950 => format!("{:.1}k", amount / 1e3),
         9_950..999_500 => format!("{:.0}k", amount / 1e3),
-        _ => format!("{:.1}M", amount / 1e6),
+        _ => format!("{:.1}M", amount / 1e6).replace(".0", ""),
     }
 }
 

@@ -8,6 +8,7 @@ use pi_protocol::ui::Renderable;
 use pi_protocol::{Block, Diagnostic, Entry, Message, Severity};
 use ratatui::style::Style;
 
+use super::cost::Cost;
 use super::tool::ToolRun;
 use super::{Report, ShellRun, Welcome};
 use crate::context::Context;
@@ -39,6 +40,8 @@ pub enum Content {
     Entry(Arc<Entry>),
     /// Something to tell the user, and the extension that it is from.
     Notice(Diagnostic, Option<String>),
+    /// Shown only if its `notices` setting is on.
+    Cost(Cost),
     /// An address to open.
     Link(String),
     Report(Report),
@@ -76,18 +79,21 @@ impl Content {
     }
 
     pub(super) fn unpack(&mut self) {
-        if let Self::Saved { reply, block, result } = self
-            && let Some(reply) = reply.as_assistant()
-        {
-            let mut content = Self::of_block(&reply.content[*block]);
-            if let Self::Tool(run) = &mut content {
-                match result.as_deref() {
-                    Some(Message::ToolResult(result)) => run.finish_with(result),
-                    _ => run.abandon(),
-                }
-            }
+        if let Some(content) = self.unpacked() {
             *self = content;
         }
+    }
+
+    fn unpacked(&self) -> Option<Self> {
+        let Self::Saved { reply, block, result } = self else { return None };
+        let mut content = Self::of_block(&reply.as_assistant()?.content[*block]);
+        if let Self::Tool(run) = &mut content {
+            match result.as_deref() {
+                Some(Message::ToolResult(result)) => run.finish_with(result),
+                _ => run.abandon(),
+            }
+        }
+        Some(content)
     }
 
     pub fn folds(&self) -> bool {
@@ -109,6 +115,7 @@ impl Content {
             Self::Prose(prose) => Some(prose.text.as_str().into()),
             Self::Prompt(message) => Some(message.user_content()?.text().into_owned().into()),
             Self::Tool(run) => Some(run.source().into()),
+            Self::Saved { .. } => Some(self.unpacked()?.source()?.into_owned().into()),
             _ => None,
         }
     }
@@ -163,6 +170,10 @@ impl Content {
             }),
             Self::Entry(_) | Self::Saved { .. } => drawn().unwrap_or_default(),
             Self::Notice(notice, extension) => render_notice(notice, extension.as_deref(), context, width),
+            Self::Cost(cost) => match cost.notice(&context.settings) {
+                Some(notice) => render_notice(&Diagnostic::warning(notice), None, context, width),
+                None => Vec::new(),
+            },
             Self::Link(address) => {
                 let mut line = Line::styled(address, context.fg(Token::MdLink).underlined());
                 line.spans[0].link = markdown::is_web_address(address).then(|| address.as_str().into());

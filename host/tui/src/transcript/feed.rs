@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pi_protocol::{AssistantMessage, Block, Delta, Diagnostic, Entry, EntryBody, Event, Message, StopReason};
+use pi_protocol::{
+    AssistantMessage, Block, Delta, Diagnostic, Entry, EntryBody, Event, Message, StopReason, Usage,
+};
 
 use super::content::Prose;
+use super::cost::Cost;
 use super::tool::ToolRun;
 use super::{Content, ShellRun, Transcript};
 use crate::text::{self, format};
@@ -61,9 +64,14 @@ impl Transcript {
 
     fn add_entry(&mut self, entry: &Arc<Entry>) {
         let content = match entry.body.clone() {
-            EntryBody::Compaction(compaction) => compacted(compaction.tokens_before, compaction.summary),
+            EntryBody::Compaction(compaction) => {
+                return self
+                    .add_summary(compacted(compaction.tokens_before, compaction.summary), compaction.usage);
+            }
             EntryBody::BranchSummary(branch) => {
-                Content::Summary { title: "Summary of another branch".into(), text: branch.summary }
+                let summary =
+                    Content::Summary { title: "Summary of another branch".into(), text: branch.summary };
+                return self.add_summary(summary, branch.usage);
             }
             EntryBody::Custom { .. } => Content::Entry(entry.clone()),
             EntryBody::CustomMessage { custom_type, content, display: true, details } => {
@@ -75,6 +83,15 @@ impl Transcript {
             _ => return,
         };
         self.push(content);
+    }
+
+    fn add_summary(&mut self, summary: Content, usage: Option<Usage>) {
+        self.push(summary);
+        if let Some(usage) = usage {
+            self.push(Content::Cost(Cost::of_summary(&usage)));
+        }
+        // The next prompt is new text, which no cache could have held.
+        self.cache = Default::default();
     }
 
     fn add_message(&mut self, message: &Arc<Message>) {
@@ -106,7 +123,7 @@ impl Transcript {
                 self.add_entry(entry)
             }
             Event::CompactionEnd { result: Some(result), .. } => {
-                self.push(compacted(result.tokens_before, result.summary.clone()));
+                self.add_summary(compacted(result.tokens_before, result.summary.clone()), result.usage);
             }
             Event::AgentSettled { .. } => self.settle(),
             _ => {}
@@ -214,6 +231,9 @@ impl Transcript {
     }
 
     fn note_ending(&mut self, reply: &AssistantMessage) {
+        if let Some(miss) = self.cache.miss_of(reply) {
+            self.push(Content::Cost(miss));
+        }
         let notice = match reply.stop_reason {
             StopReason::Error => {
                 Diagnostic::error(reply.error_message.as_deref().unwrap_or("The request failed."))

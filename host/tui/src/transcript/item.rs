@@ -48,8 +48,7 @@ impl Item {
         context.expanded != self.flipped
     }
 
-    pub fn mentions(&mut self, word: &str) -> bool {
-        self.content.unpack();
+    pub fn mentions(&self, word: &str) -> bool {
         let is_custom = self.layout.as_ref().is_some_and(|layout| layout.custom.is_some());
         is_custom || self.content.source().is_none_or(|source| source.to_lowercase().contains(word))
     }

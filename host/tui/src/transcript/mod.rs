@@ -2,6 +2,7 @@
 //! doesn't depend on how many there are.
 
 mod content;
+mod cost;
 mod diff;
 mod feed;
 mod item;
@@ -11,6 +12,7 @@ mod tool;
 use std::rc::Rc;
 
 use pi_protocol::ui::Renderable;
+use pi_protocol::{Diagnostic, Severity};
 
 pub use content::Content;
 pub use report::{Report, Welcome};
@@ -51,14 +53,15 @@ pub struct Transcript {
     /// Goes up when every layout is out of date.
     epoch: u64,
     live: feed::Live,
+    cache: cost::Cache,
     /// Items laid out afresh, which an extension may want to draw.
     fresh: Vec<usize>,
 }
 
 impl Transcript {
     pub fn new(context: Rc<Context>) -> Self {
-        let live = feed::Live::default();
-        Self { items: Vec::new(), generation: 0, context, width: 0, epoch: 0, live, fresh: Vec::new() }
+        let (live, cache) = Default::default();
+        Self { items: Vec::new(), generation: 0, context, width: 0, epoch: 0, live, cache, fresh: Vec::new() }
     }
 
     /// Sets what later layouts go by.
@@ -103,12 +106,20 @@ impl Transcript {
         self.items.len()
     }
 
+    /// The errors that it shows, oldest first.
+    pub fn errors(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.items.iter().filter_map(|item| match &item.content {
+            Content::Notice(Diagnostic { severity: Severity::Error, message }, _) => Some(message.as_str()),
+            _ => None,
+        })
+    }
+
     pub fn is_prompt(&self, item: usize) -> bool {
         matches!(self.items[item].content, Content::Prompt(_))
     }
 
     /// Whether the item's source holds `word`, which is in lower case. Needs no layout.
-    pub fn mentions(&mut self, item: usize, word: &str) -> bool {
+    pub fn mentions(&self, item: usize, word: &str) -> bool {
         self.items[item].mentions(word)
     }
 

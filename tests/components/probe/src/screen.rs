@@ -49,6 +49,12 @@ pub async fn run(step: &Step) -> Result<Value> {
         }
         "view.panel" => collect_keys(View::panel()?).await,
         "view.overlay" => collect_keys(View::overlay(json!({"width": 40}))?).await,
+        "view.mouse" => watch_mouse(View::overlay(json!({"width": 60, "row": 3, "col": 10}))?).await,
+        "view.stuck" => {
+            let view = View::editor()?;
+            view.draw(&["stuck editor".to_owned()]);
+            std::future::pending().await
+        }
         "view.editor" => {
             let view = View::editor()?;
             let typed = collect_keys(&view).await;
@@ -75,4 +81,18 @@ async fn collect_keys(view: impl std::borrow::Borrow<View>) -> Value {
             Ok(Event::Resize(_) | Event::Text(_)) | Err(_) => {}
         }
     }
+}
+
+/// Lists mouse events, and leaves the keys to the editor at a right click.
+async fn watch_mouse(view: View) -> Value {
+    let mut seen = vec!["mouse".to_owned()];
+    view.draw(&seen);
+    while let Some(mouse) = view.next_mouse().await {
+        let corner = view.bounds().map(|bounds| (bounds.col, bounds.row));
+        view.set_focused(mouse.button != "right");
+        seen.insert(0, format!("{} {} {},{} of {corner:?}", mouse.button, mouse.kind, mouse.x, mouse.y));
+        seen.truncate(3);
+        view.draw(&seen);
+    }
+    Value::Null
 }

@@ -10,6 +10,7 @@ use std::{
 };
 
 use pi_tests::files_under;
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
 pub const COMMAND: &str = "--floor";
 
@@ -21,6 +22,7 @@ pub fn run(arguments: &[String]) -> io::Result<()> {
     match job.as_str() {
         "talk" => talk(rest),
         "echo" => echo(&rest[0]),
+        "terminal" => terminal(rest),
         "install" => install(rest),
         "find" => walk_in_parallel(&rest[0], |_| Ok(())),
         "grep" => walk_in_parallel(&rest[0], read_through),
@@ -41,6 +43,53 @@ fn echo(file: &str) -> io::Result<()> {
     while let read @ 1.. = io::stdin().read(&mut buffer)? {
         stdout.write_all(&buffer[..read])?;
         stdout.flush()?;
+    }
+    Ok(())
+}
+
+/// Takes a session to read, the server's port and a greeting. Echoes keys, and shows a reply at each Enter.
+fn terminal(arguments: &[String]) -> io::Result<()> {
+    let mut modes = tcgetattr(io::stdin())?;
+    modes.make_raw();
+    tcsetattr(io::stdin(), OptionalActions::Now, &modes)?;
+    read_through(arguments[0].as_ref())?;
+    let show = |bytes: &[u8]| io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+    show(format!("{}\r\n", arguments[2]).as_bytes())?;
+    let mut buffer = [0; 4096];
+    loop {
+        let read = io::stdin().read(&mut buffer)?;
+        match &buffer[..read] {
+            [] | [.., b'\x04'] => return Ok(()),
+            [.., b'\x03'] => show(b"\x1b[2J")?,
+            [.., b'\r'] => exchange(&mut connect(&arguments[1])?, 0, &mut buffer, show)?,
+            typed => show(typed)?,
+        }
+    }
+}
+
+fn connect(port: &str) -> io::Result<TcpStream> {
+    let server = TcpStream::connect(("127.0.0.1", port.parse().expect("a port")))?;
+    server.set_nodelay(true)?;
+    Ok(server)
+}
+
+/// Sends a request of `size` bytes, and gives each piece of the reply to `take`.
+fn exchange(
+    server: &mut TcpStream,
+    size: usize,
+    buffer: &mut [u8],
+    take: impl Fn(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut request =
+        format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {size}\r\n\r\n").into_bytes();
+    request.resize(request.len() + size, b' ');
+    server.write_all(&request)?;
+    let mut tail = Vec::new();
+    while !tail.ends_with(END_OF_BODY) {
+        let read = server.read(buffer)?;
+        assert!(read > 0, "the server hung up");
+        take(&buffer[..read])?;
+        tail.extend(&buffer[read.saturating_sub(END_OF_BODY.len())..read]);
     }
     Ok(())
 }
@@ -87,19 +136,9 @@ fn talk(arguments: &[String]) -> io::Result<()> {
     let mut buffer = vec![0; 1 << 16];
     read_through(arguments[0].as_ref())?;
 
-    let mut server = TcpStream::connect(("127.0.0.1", numbers[0] as u16))?;
-    server.set_nodelay(true)?;
+    let mut server = connect(&arguments[1])?;
     for &size in &numbers[2..] {
-        let mut request =
-            format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {size}\r\n\r\n").into_bytes();
-        request.resize(request.len() + size, b' ');
-        server.write_all(&request)?;
-        let mut tail = Vec::new();
-        while !tail.ends_with(END_OF_BODY) {
-            let read = server.read(&mut buffer)?;
-            assert!(read > 0, "the server hung up");
-            tail.extend(&buffer[read.saturating_sub(END_OF_BODY.len())..read]);
-        }
+        exchange(&mut server, size, &mut buffer, |_| Ok(()))?;
     }
     let mut left = numbers[1];
     buffer.fill(b'\n');

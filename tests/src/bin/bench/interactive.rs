@@ -27,6 +27,7 @@ pub const ROWS: &[Row] = &[
         laps: 3,
         prepare: |racer| first_key(racer, 5000),
     },
+    Row { name: "Terminal: `pi -r` among 5,000 sessions", goal: None, laps: 3, prepare: picker },
     Row {
         name: "Terminal: CPU per key, 10 messages",
         goal: None,
@@ -65,7 +66,15 @@ const SETTLING: Duration = Duration::from_secs(1);
 /// Opens the terminal on a session of `turns`, and waits until the editor shows a key.
 fn open(track: &Track, turns: usize) -> Terminal {
     fixtures::session(&track.world, turns, 300, false);
-    let terminal = track.agent(["--session", "session.jsonl"]).terminal();
+    let program = match track.racer {
+        Racer::Floor => track.floor("terminal").args([
+            "session.jsonl",
+            &track.port().to_string(),
+            &format!("racing {}", fixtures::LAST_WORDS),
+        ]),
+        Racer::Rival | Racer::Ours => track.agent(["--session", "session.jsonl"]),
+    };
+    let terminal = program.terminal();
     terminal.wait_for("racing");
     terminal.send("§");
     terminal.wait_for("§");
@@ -83,11 +92,35 @@ fn close(mut terminal: Terminal) {
 }
 
 fn first_key(racer: Racer, turns: usize) -> Option<Lap> {
-    let track = (racer != Racer::Floor).then(|| greeting(racer))?;
+    let track = greeting(racer);
     Some(Box::new(move || {
         let terminal = open(&track, turns);
         let shown = SystemTime::now();
         close(terminal);
+        track.sample().until(shown)
+    }))
+}
+
+/// From launch until the whole list is there.
+fn picker(racer: Racer) -> Option<Lap> {
+    const SESSIONS: usize = 5000;
+    let track = greeting(racer);
+    let session = fs::read(fixtures::session(&track.world, 10, 2000, false)).expect("a session");
+    for index in 0..SESSIONS {
+        track.world.write(format!("saved/all/{index}.jsonl"), &session);
+    }
+    Some(Box::new(move || {
+        if racer == Racer::Floor {
+            track.floor("grep").arg("saved").run().success();
+            return track.sample();
+        }
+        let mut terminal = track.agent(["-r", "--session-dir", "saved/all"]).terminal();
+        terminal.wait_until("the list", |screen| {
+            screen.contains(&format!("1/{SESSIONS}")) && !screen.contains("Loading")
+        });
+        let shown = SystemTime::now();
+        terminal.send(key::ESCAPE);
+        terminal.wait_for_exit();
         track.sample().until(shown)
     }))
 }
@@ -102,7 +135,7 @@ fn cpu(racer: Racer, turns: usize, work: fn(&Terminal) -> usize) -> Option<Lap> 
             deltas.fold(Response::sse(), |it, delta| it.chunk(chunk(delta)).pause(Duration::from_millis(10)));
         response.chunk(say("the-end"))
     };
-    let track = (racer != Racer::Floor).then(|| Track::answering(racer, paced))?;
+    let track = Track::answering(racer, paced);
     Some(Box::new(move || {
         let terminal = open(&track, turns);
         thread::sleep(SETTLING);

@@ -1,9 +1,12 @@
-//! The `grep` and `find` tools against the programs whose libraries they use. Ours includes the whole run of `pi`.
+//! The `grep` and `find` tools and `@` against the programs whose libraries they use. A tool's time is the whole run of `pi`.
 
-use pi_tests::{Value, json};
+use std::time::Instant;
+
+use pi_tests::{Value, json, key};
 
 use crate::{
     Lap, Row, fixtures,
+    meter::Sample,
     track::{Racer, Track, calls, say, words},
 };
 
@@ -30,7 +33,33 @@ pub const ROWS: &[Row] = &[
             )
         },
     },
+    Row {
+        name: "Terminal: `@` among 50,000 files (rival: fd)",
+        goal: Some(1.0),
+        laps: 7,
+        prepare: completion,
+    },
 ];
+
+/// From typing a name to seeing its file offered, with the folder read afresh. fd only lists the matches.
+fn completion(racer: Racer) -> Option<Lap> {
+    if racer != Racer::Ours {
+        return search(racer, "find", json!({}), &["fd", "fdfind"], &["--hidden", "needle_49000"]);
+    }
+    let track = Track::new(racer, vec![say("Done.")]);
+    fixtures::source_tree(&track.world);
+    Some(Box::new(move || {
+        let mut terminal = track.agent(["--no-session"]).terminal();
+        terminal.wait_for("racing");
+        let clock = Instant::now();
+        terminal.send("@needle_49000");
+        terminal.wait_for("needle_49000.rs");
+        let ms = clock.elapsed().as_secs_f64() * 1e3;
+        terminal.send(key::ctrl('u') + &key::ctrl('d'));
+        terminal.wait_for_exit();
+        Sample { ms, ..track.sample() }
+    }))
+}
 
 /// The rival runs only if it is installed, under one of `programs`.
 fn search(

@@ -83,6 +83,10 @@ impl Track {
         Self { racer, world, server, request_sizes }
     }
 
+    pub fn port(&self) -> u16 {
+        self.server.port()
+    }
+
     pub fn requests(&self) -> usize {
         self.request_sizes.lock().len()
     }

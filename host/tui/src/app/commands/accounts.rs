@@ -66,7 +66,14 @@ impl App {
         packages.retain(|package| package != LOCAL_SERVER_PACKAGE);
         packages.push(LOCAL_SERVER_PACKAGE.into());
         if self.save_setting(&["packages"], packages.into()) {
-            self.request(|client| async move { client.reload().await }, |app, ()| app.select_model(""));
+            self.request(
+                |client| async move {
+                    client.reload().await?;
+                    client.refresh_models().await;
+                    Ok(())
+                },
+                |app, ()| app.select_first_model(),
+            );
         }
     }
 
@@ -102,8 +109,8 @@ impl App {
                 (format!("Enter the code {user_code} on this page:"), verification_uri)
             }
         };
-        self.inform(advice);
-        self.open_in_browser(&address);
+        let note = if self.open_in_browser(&address) { "" } else { " (The address is on your clipboard.)" };
+        self.inform(advice + note);
         self.transcript.push(Content::Link(address));
     }
 

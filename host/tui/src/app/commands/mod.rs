@@ -3,6 +3,7 @@
 mod accounts;
 mod extensions;
 mod models;
+mod reports;
 mod sessions;
 mod settings;
 mod workspace;
@@ -48,6 +49,8 @@ pub const ALL: &[Command] = &[
     command("reload", App::reload, "Read settings, keys, themes, skills and extensions again"),
     command("hotkeys", App::list_hotkeys, "List the keys"),
     command("changelog", App::show_changelog, "Show what changed in each release"),
+    command("bug", App::write_bug_report, "Write a bug report to a file; add words to say what happened"),
+    command("debug", App::write_debug_log, "Write the screen and the conversation to pi-debug.log"),
     command("quit", |app, _| app.quit(), "Quit"),
 ];
 

@@ -34,6 +34,15 @@ impl App {
     }
 
     pub(in crate::app) fn select_model(&mut self, query: &str) {
+        self.list_models(query, false);
+    }
+
+    /// The choice becomes the default, because there is none yet.
+    pub(super) fn select_first_model(&mut self) {
+        self.list_models("", true);
+    }
+
+    fn list_models(&mut self, query: &str, always_saves: bool) {
         let (models, _) = self.models_by_scope();
         let named: Vec<_> = models.iter().filter(|model| model.key() == query || model.id == query).collect();
         if let [model] = named[..] {
@@ -53,13 +62,16 @@ impl App {
         };
         let mut picker = Picker::new("Model", models.iter().enumerate().map(row).collect())
             .with_actions(&[Action::SaveModels], &[]);
-        picker.when_empty = "No provider has credentials yet. Run /login.".into();
+        picker.when_empty =
+            "No model is ready. Run /login, or start your local server and run /reload.".into();
         let picker = if query.is_empty() {
             picker.starting_at(current)
         } else {
             picker.with_query(&query.replace('/', " "))
         };
-        self.pick_or_save(picker, move |app, row, as_default| app.use_model(models[row].clone(), as_default));
+        self.pick_or_save(picker, move |app, row, as_default| {
+            app.use_model(models[row].clone(), as_default || always_saves)
+        });
     }
 
     /// A list in which Enter chooses for now, and the picker's extra key also makes that the default.
@@ -82,6 +94,9 @@ impl App {
                 let mut save = |key, value: &str| app.save_setting(&[key], value.into());
                 if as_default && save("defaultProvider", &model.provider) && save("defaultModel", &model.id) {
                     app.inform(format!("The default model is now {}.", model.key()));
+                }
+                if !app.work.is_busy() {
+                    app.send_initial_prompts();
                 }
             },
         );

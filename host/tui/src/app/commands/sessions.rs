@@ -26,7 +26,7 @@ fn arrive(news: &'static str) -> impl FnOnce(&mut App, Moved) {
     move |app, moved| {
         app.inform(if moved.cancelled { "Cancelled. The session is unchanged." } else { news });
         if let Some(text) = moved.text {
-            app.editor.prepend(&text);
+            app.editor.prepend([text.into()]);
             app.tell_editor_view();
         }
     }

@@ -161,6 +161,18 @@ pub mod views {
             note(format!("set-hidden {hidden}"));
         }
 
+        pub fn set_focused(&self, focused: bool) {
+            note(format!("set-focused {focused}"));
+        }
+
+        pub fn bounds(&self) -> Option<String> {
+            None
+        }
+
+        pub async fn next_mouse(&self) -> Option<String> {
+            None
+        }
+
         pub fn set_text(&self, text: &str) {
             ui::set_editor_text(text);
         }
