@@ -18,6 +18,7 @@ const TEST_PACKAGES: &[&str] = &[
     "libclang-rt-19-dev-wasm32",
     "lld-19",
     "man-db",
+    "openssl",
     "postgresql",
     "procps",
     "python3-venv",

@@ -68,9 +68,12 @@ fn use_terminal(world: &World) {
     terminal.wait_for_exit();
 }
 
-/// Leaves a key and an account's tokens. The user, not pi, writes `sign-in.json`.
+/// Leaves keys, an account's tokens and an account's list of models. The user, not pi, writes `sign-in.json`.
 fn sign_in(world: &World) -> Server {
     let server = Server::start(|request| match request.path.as_str() {
+        "/models/user" => Response::json(json!({"data": [
+            {"id": "kept/model", "context_length": 32_000, "supported_parameters": ["tools"]},
+        ]})),
         "/device" => Response::json(json!({
             "device_code": "device", "user_code": "CODE", "interval": 0, "verification_uri": "https://example.com",
         })),
@@ -84,5 +87,7 @@ fn sign_in(world: &World) -> Server {
     world.write_json("~/.pi/agent/sign-in.json", json!({"version": 1, "providers": {"kimi-coding": flow}}));
     world.pi(["auth", "login", "kimi-coding", "--no-browser"]).stdin("\n").run().success();
     world.pi(["auth", "login", "groq", "--api-key"]).stdin("kept-key\n").run().success();
+    world.write_json("~/.pi/agent/models.json", json!({"providers": {"openrouter": {"baseUrl": server.url()}}}));
+    world.pi(["auth", "login", "openrouter", "--api-key"]).stdin("kept-key\n").run().success();
     server
 }
