@@ -95,8 +95,14 @@ fn a_key_is_used_and_a_sign_in_is_renewed() {
 #[test]
 fn an_accounts_list_of_models_is_still_known() {
     for Restored { world, tokens, .. } in each_release() {
-        world.write_json("~/.pi/agent/models.json", json!({"providers": {"openrouter": {"baseUrl": tokens.url()}}}));
-        assert_contains!(world.pi(["--offline", "--list-models", "kept"]).run().success().stdout, "kept/model");
+        world.write_json(
+            "~/.pi/agent/models.json",
+            json!({"providers": {"openrouter": {"baseUrl": tokens.url()}}}),
+        );
+        assert_contains!(
+            world.pi(["--offline", "--list-models", "kept"]).run().success().stdout,
+            "kept/model"
+        );
     }
 }
 

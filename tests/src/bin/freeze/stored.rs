@@ -87,7 +87,10 @@ fn sign_in(world: &World) -> Server {
     world.write_json("~/.pi/agent/sign-in.json", json!({"version": 1, "providers": {"kimi-coding": flow}}));
     world.pi(["auth", "login", "kimi-coding", "--no-browser"]).stdin("\n").run().success();
     world.pi(["auth", "login", "groq", "--api-key"]).stdin("kept-key\n").run().success();
-    world.write_json("~/.pi/agent/models.json", json!({"providers": {"openrouter": {"baseUrl": server.url()}}}));
+    world.write_json(
+        "~/.pi/agent/models.json",
+        json!({"providers": {"openrouter": {"baseUrl": server.url()}}}),
+    );
     world.pi(["auth", "login", "openrouter", "--api-key"]).stdin("kept-key\n").run().success();
     server
 }
