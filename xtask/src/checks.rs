@@ -28,7 +28,7 @@ pub fn lint(sh: &Shell) -> Result<()> {
         cmd!(sh, "cargo fmt --all --check").run()?;
         cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
     }
-    cmd!(sh, "shellcheck .ci/run sdk/templates/c/test.sh").run()?;
+    cmd!(sh, "shellcheck .ci/run tests/fuzz/run sdk/templates/c/test.sh").run()?;
     let actionlint = tools.actionlint()?;
     cmd!(sh, "{actionlint}").args(sh.read_dir(".github/workflows")?).run()?;
     dependencies(sh, &tools, &["licenses", "bans", "sources"])?;

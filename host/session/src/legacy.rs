@@ -58,7 +58,7 @@ fn upgrade(source: &Source, start: &Start) -> io::Result<Source> {
     let mut position = 0;
     let mut lines = source.lines_from(0);
     while let Some(line) = lines.next_line()? {
-        let text = line.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line.bytes);
+        let text = line.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line.bytes).trim_ascii();
         let Some(mut fields) = Fields::of(text) else {
             out.extend(source.read(line.range)?);
             continue;

@@ -295,7 +295,7 @@ fn names_descriptor(target: &str) -> bool {
     target.chars().all(|character| character.is_ascii_digit() || character == '-')
 }
 
-fn most_open_brackets(text: &str) -> usize {
+pub fn most_open_brackets(text: &str) -> usize {
     let depths = text.bytes().scan(0_usize, |open, byte| {
         match byte {
             b'(' | b'{' => *open += 1,

@@ -7,10 +7,12 @@ use brush_parser::word::{
 };
 
 use super::Input;
-use super::walk::Walker;
+use super::walk::{Walker, most_open_brackets};
 
 /// The most words that braces may make of one.
 const MAX_ALTERNATIVES: usize = 1024;
+/// Within a word, each open bracket doubles the parser's work, or worse.
+const MAX_OPEN_BRACKETS: usize = 10;
 
 /// A word with its quoting removed. An expansion whose value is unknown stays as it was written.
 #[derive(Clone, Debug, Default)]
@@ -65,7 +67,8 @@ impl Walker<'_> {
         if let Some(body) = quoted_document(source) {
             return vec![Word::literal(body)];
         }
-        let braces = source.contains('{').then(|| word::parse_brace_expansions(source, &options()));
+        let may_have_braces = source.contains('{') && !is_tangled(source);
+        let braces = may_have_braces.then(|| word::parse_brace_expansions(source, &options()));
         let Some(Ok(Some(parts))) = braces else { return vec![self.word(source)] };
         let Some(sources) = alternatives(&parts) else {
             self.doubt(source, "expands to too many words to check");
@@ -76,11 +79,18 @@ impl Walker<'_> {
 
     /// Expands a word, and walks the commands that are substituted into it.
     pub fn word(&mut self, source: &str) -> Word {
+        if is_tangled(source) {
+            self.doubt(source, "is nested too deeply to check");
+            return Word::unknown(source);
+        }
         self.expand(source, word::parse(source, &options()).ok(), false)
     }
 
     /// Like [`Self::word`], for text in which quotes are ordinary characters.
     pub fn document(&mut self, source: &str) -> Word {
+        if source.contains('$') && is_tangled(source) {
+            return self.word(source);
+        }
         self.expand(source, word::parse_heredoc(source, &options()).ok(), true)
     }
 
@@ -160,6 +170,12 @@ fn quoted_document(source: &str) -> Option<&str> {
     let (body, after) = rest.split_once(&format!("\n{end}\n"))?;
     let is_whole = end.chars().all(char::is_alphanumeric) && body.lines().all(|line| line != end);
     (is_whole && after.trim_start() == ")\"").then_some(body)
+}
+
+/// Whether the brackets outside single quotes nest too deeply to parse in good time.
+fn is_tangled(source: &str) -> bool {
+    let unquoted: String = source.split('\'').step_by(2).collect();
+    most_open_brackets(&unquoted.replace('[', "(").replace(']', ")")) > MAX_OPEN_BRACKETS
 }
 
 fn has_class(text: &str) -> bool {

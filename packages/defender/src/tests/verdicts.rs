@@ -42,6 +42,8 @@ fn what_is_past_a_limit_is_asked_about() {
         format!("{}ls", "nice ".repeat(100)),
         format!("{}ls{}", "echo $(".repeat(40), ")".repeat(40)),
         format!("echo {}", "{a,b}".repeat(30)),
+        format!("echo {}", "{".repeat(40)),
+        format!("cat <<END\n{}\nEND", "$[".repeat(40)),
         format!("echo {}", "x".repeat(2 << 20)),
     ] {
         assert!(reasons(&command).iter().any(|reason| reason.ends_with("to check")), "{command:.40}");
