@@ -13,7 +13,7 @@ use super::{Access, FileUse, Finding, Input, Script, Word, word};
 /// How deep commands may nest in one another.
 const MAX_DEPTH: usize = 32;
 /// The parser recurses, and backtracks, at each open bracket.
-const MAX_OPEN_BRACKETS: usize = 64;
+const MAX_OPEN_BRACKETS: usize = 16;
 const MAX_BYTES: usize = 1 << 20;
 
 /// What stands for a process substitution among a command's arguments.

@@ -43,6 +43,7 @@ fn what_is_past_a_limit_is_asked_about() {
         format!("{}ls{}", "echo $(".repeat(40), ")".repeat(40)),
         format!("echo {}", "{a,b}".repeat(30)),
         format!("echo {}", "{".repeat(40)),
+        "(".repeat(40),
         format!("cat <<END\n{}\nEND", "$[".repeat(40)),
         format!("echo {}", "x".repeat(2 << 20)),
     ] {
