@@ -169,6 +169,8 @@ fn a_request_is_announced_only_to_those_who_wait_for_its_provider() {
 fn a_prompt_that_arrives_during_a_reload_waits_for_it() {
     let world = chatty();
     let mut probe = Probe::start(&world, &["steer"]);
+    // The plan is for the reload, so the first instance must have read the settings by now.
+    probe.ok(json!(["count"]));
     plan(&world, json!({"events": {"session_start": ["ui.confirm", "Go on?"]}}));
     probe.begin(&json!(["steer.reload"]));
     let dialog = probe.wait_for_ui("confirm");

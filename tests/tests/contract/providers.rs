@@ -122,3 +122,19 @@ fn a_provider_answers_for_a_classifier_of_its_own_at_its_price() {
     assert_eq!([&result["provider"], &result["answers"]["judge"]["state"]], ["court", "guilty"]);
     assert_eq!(probe.ok(json!(["session.stats"]))["cost"].as_f64().map(f64::round), Some(2.0));
 }
+
+#[test]
+fn a_scripts_provider_makes_images_with_its_own_key() {
+    let script = r#"export default (pi) => {
+        const generateImages = async (model, context, { apiKey }) => ({ output: [{ type: "text", text: apiKey }] });
+        const models = [{ id: "brush", type: "image", api: "own" }];
+        pi.registerProvider("studio", { apiKey: "paint", models, images: { own: { generateImages } } });
+        pi.registerCommand("draw", { async handler(_, { modelRegistry, ui }) {
+            const result = await modelRegistry.generateImages(modelRegistry.findOfType("image", "studio", "brush"), {});
+            ui.notify(`${result.model} used ${result.output[0].text}`);
+        } });
+    }"#;
+    let world = chatty();
+    let pi = world.pi(["--grant", "-p", "/draw"]).extension(world.write("~/studio.ts", script));
+    assert_eq!(pi.run().success().stdout, "brush used paint\n");
+}
