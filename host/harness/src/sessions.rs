@@ -101,7 +101,12 @@ impl Sessions for Conversation {
     }
 
     fn stats(&self) -> SessionStats {
-        SessionStats { context_usage: self.context_usage(), ..self.with_log(|log| log.session().stats()) }
+        // In steps, so that counting a long session doesn't hold up a prompt.
+        loop {
+            if let Some(stats) = self.with_log(|log| log.session().count_on()) {
+                return SessionStats { context_usage: self.context_usage(), ..stats };
+            }
+        }
     }
 
     fn context_usage(&self) -> Option<ContextUsage> {

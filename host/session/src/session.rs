@@ -271,11 +271,22 @@ impl Session {
 
     /// Totals over every branch, without `context_usage`. Reads the whole file the first time, and keeps none of it.
     pub fn stats(&self) -> SessionStats {
-        SessionStats {
+        loop {
+            if let Some(stats) = self.count_on() {
+                return stats;
+            }
+        }
+    }
+
+    /// Does a little of the work of [`Self::stats`], and returns them once it is done.
+    pub fn count_on(&self) -> Option<SessionStats> {
+        const ENTRIES: Index = 64;
+        let totals = self.tally.lock().catch_up(&self.tree, ENTRIES)?;
+        Some(SessionStats {
             session_file: self.path().map(Into::into),
             session_id: self.header.id.clone(),
-            ..self.tally.lock().catch_up(&self.tree)
-        }
+            ..totals
+        })
     }
 }
 

@@ -1,8 +1,12 @@
 //! Counts of messages, tokens and cost.
 
+use std::fmt;
+
 use pi_protocol::{SessionStats, Usage};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::{
+    Deserialize, Deserializer,
+    de::{SeqAccess, Visitor},
+};
 
 use crate::tree::{Index, Tree};
 
@@ -26,8 +30,7 @@ struct Counted<'a> {
 struct CountedMessage<'a> {
     role: &'a str,
     usage: Option<Usage>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
+    content: Option<ToolCalls>,
 }
 
 #[derive(Deserialize)]
@@ -35,18 +38,49 @@ struct CountedBlock<'a> {
     r#type: &'a str,
 }
 
+/// How many blocks of a message's content are tool calls.
+struct ToolCalls(u64);
+
+impl<'a> Deserialize<'a> for ToolCalls {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        // Asked for bytes, serde_json takes a list, or a string without checking its text.
+        from.deserialize_bytes(Self(0))
+    }
+}
+
+impl<'a> Visitor<'a> for ToolCalls {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("text or a list of blocks")
+    }
+
+    fn visit_bytes<E>(self, _: &[u8]) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut blocks: A) -> Result<Self, A::Error> {
+        while let Some(block) = blocks.next_element::<CountedBlock>()? {
+            self.0 += u64::from(block.r#type == "toolCall");
+        }
+        Ok(self)
+    }
+}
+
 impl Tally {
-    pub fn catch_up(&mut self, tree: &Tree) -> SessionStats {
-        for index in self.counted..tree.indices().end {
+    /// Counts up to `most` further entries, and returns the totals if that was all of them.
+    pub fn catch_up(&mut self, tree: &Tree, most: Index) -> Option<SessionStats> {
+        let end = tree.indices().end.min(self.counted.saturating_add(most));
+        for index in self.counted..end {
             let line = tree.line(index).ok().flatten().unwrap_or_default();
-            match serde_json::from_str(&String::from_utf8_lossy(&line)) {
+            match serde_json::from_slice(&line) {
                 Ok(entry) => self.count(entry),
                 // Decoding it puts a damaged line among the warnings.
                 Err(_) => _ = tree.entry(index),
             }
         }
-        self.counted = tree.indices().end;
-        self.totals.clone()
+        self.counted = end;
+        (end == tree.indices().end).then(|| self.totals.clone())
     }
 
     fn count(&mut self, entry: Counted) {
@@ -68,11 +102,7 @@ impl Tally {
             "toolResult" => totals.tool_results += 1,
             "assistant" => {
                 totals.assistant_messages += 1;
-                let blocks: Vec<CountedBlock> = message
-                    .content
-                    .and_then(|content| serde_json::from_str(content.get()).ok())
-                    .unwrap_or_default();
-                totals.tool_calls += blocks.iter().filter(|block| block.r#type == "toolCall").count() as u64;
+                totals.tool_calls += message.content.as_ref().map_or(0, |calls| calls.0);
             }
             _ => return None,
         }

@@ -1,6 +1,9 @@
 //! Each large input at its full size and at a tenth of it, through each interface. Cost must grow no faster.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, BufRead, BufReader, Write},
+    process::Stdio,
+};
 
 use pi_tests::{binary, json, key};
 
@@ -84,10 +87,12 @@ fn json_lines(track: &Track, flags: &[String]) -> Option<Sample> {
 }
 
 fn rpc(track: &Track, flags: &[String]) -> Option<Sample> {
-    let mut pi = track.agent(flags).args(["--mode", "rpc"]).spawn();
-    pi.write("{\"type\":\"prompt\",\"message\":\"Go\"}\n");
-    pi.wait_for_stdout("{\"type\":\"agent_settled\"");
-    assert!(pi.wait().success().stdout.contains(ANSWER));
+    let mut command = track.agent(flags).args(["--mode", "rpc"]).command();
+    let mut pi = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("a child");
+    let mut lines = BufReader::new(pi.stdout.take()?).lines().map_while(Result::ok);
+    writeln!(pi.stdin.as_mut()?, "{}", json!({"type": "prompt", "message": "Go"})).expect("an open pipe");
+    assert!(lines.any(|line| line.contains(ANSWER)) && lines.any(|line| line.contains("agent_settled")));
+    assert!(pi.wait().expect("its end").success());
     Some(track.sample())
 }
 
