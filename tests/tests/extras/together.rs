@@ -1,6 +1,8 @@
 //! Every bundled package at once.
 
-use pi_tests::{Reply, World, assert_contains, component, json};
+use std::path::Path;
+
+use pi_tests::{Reply, World, assert_contains, component, files_under, json};
 
 fn bundled(world: &World) -> Vec<String> {
     let listing = world.pi(["list"]).run().success().stdout;
@@ -24,6 +26,18 @@ fn all_bundled_packages_install_together_and_a_clash_is_named() {
     for tool in ["ask_questions", "bg_start", "delegate_run", "session_usage", "web_search"] {
         assert!(request.tool(tool).is_some(), "{tool} is not among {:?}", request.tool_names());
     }
+
+    // Starting an extension would compile it again.
+    let cache = world.program("sh").args(["-c", "printf %s \"$XDG_CACHE_HOME\""]).run().success().stdout;
+    let descriptions = files_under(&Path::new(&cache).join("pi-wasm/components"));
+    for file in descriptions.iter().filter(|file| file.extension() == Some("json".as_ref())) {
+        let name = file.file_name().unwrap();
+        world.write(world.path("~/cache/pi-wasm/components").join(name), std::fs::read(file).unwrap());
+    }
+    world.pi(["--offline", "-p", "hi"]).env("XDG_CACHE_HOME", world.path("~/cache")).run().success();
+    let mut compiled = files_under(&world.path("~/cache"));
+    compiled.retain(|file| file.extension() == Some("cwasm".as_ref()));
+    assert!(compiled.is_empty(), "a plain run started an extension: {compiled:?}");
 
     // Commands that clash are numbered, and a template would be shadowed.
     let commands = world.pi(["--offline"]).rpc().call(json!({"type": "get_commands"}));
