@@ -150,3 +150,15 @@ fn merge_objects(base: &mut JsonObject, over: &JsonObject) {
         }
     }
 }
+
+/// Puts the user's own values back wherever `merged` still holds the project's.
+pub(super) fn unmerge(merged: &mut JsonObject, user: Option<&Value>, project: Option<&Value>) {
+    for (key, projects) in project.and_then(Value::as_object).into_iter().flatten() {
+        let users = user.and_then(|user| user.get(key));
+        match merged.get_mut(key) {
+            Some(value) if value == projects => set_key(merged, &[key], users.cloned().unwrap_or_default()),
+            Some(Value::Object(inner)) => unmerge(inner, users, Some(projects)),
+            _ => {}
+        }
+    }
+}

@@ -103,7 +103,12 @@ impl Settings {
     }
 
     /// Saves one value and applies it. `key` is a path such as `["compaction", "enabled"]`; null removes it.
-    pub fn set(&mut self, level: Level, key: &[&str], value: Value) -> Result<(), Error> {
+    ///
+    /// An object is usually a changed copy of the one in force, so the project's part of it is not saved as the user's.
+    pub fn set(&mut self, level: Level, key: &[&str], mut value: Value) -> Result<(), Error> {
+        if let (Level::User, [key], Value::Object(changed)) = (level, key, &mut value) {
+            layer::unmerge(changed, self.user.json.get(*key), self.project.json.get(*key));
+        }
         let mut alone = JsonObject::new();
         set_key(&mut alone, key, value.clone());
         Values::deserialize(&alone)

@@ -28,6 +28,17 @@ fn a_trusted_project_merges_over_the_user() {
 }
 
 #[test]
+fn saving_a_changed_object_for_the_user_leaves_the_projects_part_behind() {
+    let user = json!({"kit": {"order": "name", "waits": {"short": 1}}});
+    let project = json!({"kit": {"order": "age", "servers": ["theirs"], "waits": {"long": 9}}});
+    let (mut settings, _, _root) = load(user, project, Some(true));
+    let mut changed = settings.json()["kit"].clone();
+    changed["quiet"] = json!(true);
+    settings.set(Level::User, &["kit"], changed).unwrap();
+    assert_eq!(settings.user.json["kit"], json!({"order": "name", "waits": {"short": 1}, "quiet": true}));
+}
+
+#[test]
 fn an_undecided_project_is_neither_read_nor_written() {
     let (mut settings, _, _root) = load(json!({}), json!({"sessionDir": "here"}), None);
     assert_eq!(settings.session_dir, None);
