@@ -83,10 +83,14 @@ fn a_real_model_calls_a_component_through_each_api() {
             pi.args(["--system-prompt", "You are a helpful assistant.", "Greet Ada, using the greet tool."]);
         let events = pi.run().success().json_lines();
 
+        let call = events.iter().find(|event| event["type"] == "tool_execution_start");
+        // How so small a model spaces the name varies from run to run.
+        let name = call.and_then(|event| event["args"]["name"].as_str()).unwrap_or_default();
+        assert_contains!(name, "Ada");
         let result = events.iter().find(|event| event["type"] == "tool_execution_end");
         assert_eq!(
             result.map(|event| &event["result"]["content"][0]["text"]),
-            Some(&json!("Hello, Ada!")),
+            Some(&json!(format!("Hello, {name}!"))),
             "{api}: {events:?}"
         );
         assert!(

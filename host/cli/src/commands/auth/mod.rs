@@ -13,6 +13,7 @@ use futures::FutureExt;
 use pi_harness::prelude::*;
 use pi_harness::{Conversation, Options, SessionChoice};
 use pi_protocol::auth::LoginMethod;
+use pi_protocol::ui::Mode;
 use pi_protocol::{Diagnostic, text};
 use pi_providers::Registry;
 
@@ -80,15 +81,17 @@ impl Command {
 
 pub async fn run(args: Args, environment: &Environment) -> anyhow::Result<ExitCode> {
     let (registry, opened) = open_registry(environment)?;
+    let uses_browser = matches!(&args.command, Command::Login(login) if !login.no_browser);
+    let prompts = Arc::new(Prompts::new(uses_browser));
     if opened.is_err() || !args.command.needs_extensions(&registry) {
-        return until_signal(&registry, perform(args, &registry, opened, environment)).await;
+        return until_signal(&registry, perform(args, &registry, opened, prompts, environment)).await;
     }
-    let conversation = match start_extensions(environment).await {
+    let conversation = match start_extensions(prompts.clone(), environment).await {
         Ok(conversation) => conversation,
-        Err(error) => return perform(args, &registry, Err(error), environment).await,
+        Err(error) => return perform(args, &registry, Err(error), prompts, environment).await,
     };
     let registry = conversation.registry();
-    let status = until_signal(registry, perform(args, registry, Ok(()), environment)).await;
+    let status = until_signal(registry, perform(args, registry, Ok(()), prompts, environment)).await;
     conversation.shutdown().await;
     status
 }
@@ -121,9 +124,10 @@ fn open_registry(environment: &Environment) -> anyhow::Result<(Registry, anyhow:
     Ok((registry, check(diagnostics)))
 }
 
-async fn start_extensions(environment: &Environment) -> anyhow::Result<Arc<Conversation>> {
+async fn start_extensions(prompts: Arc<Prompts>, environment: &Environment) -> anyhow::Result<Arc<Conversation>> {
     let (bundle, offline) = (&pi_bundle::BUNDLE, environment.offline);
-    let mut options = Options { bundle, offline, ..Options::new(environment.folders.clone()) };
+    // As in RPC mode, extensions have dialogs and no screen.
+    let mut options = Options { bundle, offline, mode: Mode::Rpc, ..Options::new(environment.folders.clone()) };
     options.session.choice = SessionChoice::InMemory;
     let conversation = Conversation::open(options).await?;
     conversation.subscribe(Arc::new(|event| {
@@ -131,7 +135,7 @@ async fn start_extensions(environment: &Environment) -> anyhow::Result<Arc<Conve
             report(notice);
         }
     }));
-    conversation.start_without_ui().await?;
+    conversation.start(prompts).await?;
     Ok(conversation)
 }
 
@@ -159,12 +163,13 @@ async fn perform(
     args: Args,
     registry: &Registry,
     opened: anyhow::Result<()>,
+    prompts: Arc<Prompts>,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
     let line = match args.command {
         Command::Check(args) => return inspect::check(&args, registry, opened).await,
         _ if opened.is_err() => return opened.map(|()| ExitCode::FAILURE),
-        Command::Login(args) => login(&args, registry, environment).await?,
+        Command::Login(args) => login(&args, registry, prompts, environment).await?,
         Command::Logout { provider } => logout(&provider, registry).await?,
         Command::PrintApiKey(target) => inspect::secret(&target, LoginMethod::ApiKey, None, registry).await?,
         Command::PrintBearerToken { target, min_expiry } => {
@@ -175,7 +180,7 @@ async fn perform(
     Ok(ExitCode::SUCCESS)
 }
 
-async fn login(args: &LoginArgs, registry: &Registry, environment: &Environment) -> anyhow::Result<String> {
+async fn login(args: &LoginArgs, registry: &Registry, prompts: Arc<Prompts>, environment: &Environment) -> anyhow::Result<String> {
     let account = registry.account(&args.provider)?;
     let (id, name) = (&account.provider, &account.name);
     let takes_key = account.methods.contains(&LoginMethod::ApiKey);
@@ -193,7 +198,7 @@ async fn login(args: &LoginArgs, registry: &Registry, environment: &Environment)
         }
         LoginMethod::ApiKey
     };
-    let prompts = Arc::new(Prompts::new(method, !args.no_browser));
+    prompts.begin(method);
     registry.login(id, method, prompts).await.with_context(|| format!("Could not sign in to {name}"))?;
     if !environment.offline {
         let failures =

@@ -1,16 +1,19 @@
 //! Sign-in questions on standard error, answered a line at a time on standard input.
 
 use std::io::{IsTerminal, Write, stderr, stdin};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pi_protocol::auth::{LoginMethod, LoginNews, LoginQuestion, LoginUi};
 use pi_protocol::text;
+use pi_protocol::ui::{Answer, Asker, Dialog, DialogKind, Ui};
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::sync::Mutex;
 
 pub struct Prompts {
-    method: LoginMethod,
+    /// Set once a sign-in has begun.
+    method: OnceLock<LoginMethod>,
     uses_browser: bool,
     lines: Mutex<Lines<BufReader<Stdin>>>,
     /// Set once the answer may come from the browser, so that the end of input cancels nothing.
@@ -18,9 +21,17 @@ pub struct Prompts {
 }
 
 impl Prompts {
-    pub fn new(method: LoginMethod, uses_browser: bool) -> Self {
+    pub fn new(uses_browser: bool) -> Self {
         let lines = Mutex::new(BufReader::new(tokio::io::stdin()).lines());
-        Self { method, uses_browser, lines, awaits_browser: AtomicBool::new(false) }
+        Self { method: OnceLock::new(), uses_browser, lines, awaits_browser: AtomicBool::new(false) }
+    }
+
+    pub fn begin(&self, method: LoginMethod) {
+        self.method.get_or_init(|| method);
+    }
+
+    fn is_for_account(&self) -> bool {
+        self.method.get() == Some(&LoginMethod::Oauth)
     }
 
     async fn read(&self, prompt: &str) -> Option<String> {
@@ -33,10 +44,6 @@ impl Prompts {
     }
 
     async fn choose(&self, message: &str, options: Vec<String>) -> Option<String> {
-        if self.method == LoginMethod::Oauth {
-            // The flags have chosen already: the browser comes first, the device code last.
-            return if self.uses_browser { options.first() } else { options.last() }.cloned();
-        }
         show(&format!("{message}:\n"));
         for (number, option) in (1..).zip(&options) {
             show(&format!("  {number}. {option}\n"));
@@ -60,6 +67,10 @@ impl Prompts {
 impl LoginUi for Prompts {
     async fn ask(&self, question: LoginQuestion) -> Option<String> {
         match question {
+            // The flags have chosen already: the browser comes first, the device code last.
+            LoginQuestion::Select { options, .. } if self.is_for_account() => {
+                if self.uses_browser { options.first() } else { options.last() }.cloned()
+            }
             LoginQuestion::Select { message, options } => self.choose(&message, options).await,
             LoginQuestion::Secret { message } => {
                 let _hidden = HiddenInput::begin();
@@ -84,6 +95,23 @@ impl LoginUi for Prompts {
                 self.offer(&verification_uri);
             }
             LoginNews::Progress { message } => show(&format!("{message}\n")),
+        }
+    }
+}
+
+/// An extension's sign-in asks in dialogs. At any other time one could take a key that is piped in.
+#[async_trait::async_trait]
+impl Ui for Prompts {
+    async fn ask(&self, Dialog { asker, title, kind, .. }: Dialog) -> Option<Answer> {
+        let (Asker::Extension(name), true) = (asker, self.is_for_account()) else { return None };
+        let title = format!("[{name}] {title}");
+        match kind {
+            DialogKind::Select { options } => self.choose(&title, options).await.map(Answer::Text),
+            DialogKind::Confirm { message } => {
+                let typed = self.read(&format!("{title}\n{message} [y/N]")).await?;
+                Some(Answer::Confirmed(matches!(typed.trim().to_lowercase().as_str(), "y" | "yes")))
+            }
+            _ => LoginUi::ask(self, LoginQuestion::Text { message: title }).await.map(Answer::Text),
         }
     }
 }
