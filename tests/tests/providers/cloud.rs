@@ -32,7 +32,9 @@ fn bedrock_requests_are_signed_with_keys_from_variables() {
 
 #[test]
 fn claude_on_bedrock_may_drop_stale_thinking_from_the_version_that_knows_how() {
-    for (model, may_drop) in [("us.anthropic.claude-sonnet-5", true), ("us.anthropic.claude-sonnet-4-6", false)] {
+    for (model, may_drop) in
+        [("us.anthropic.claude-sonnet-5", true), ("us.anthropic.claude-sonnet-4-6", false)]
+    {
         let (server, world) = (BEDROCK.serve_answers(), World::new());
         set_providers(&world, json!({"amazon-bedrock": {"baseUrl": server.url(), "apiKey": "k"}}));
         world.pi(["--provider", "amazon-bedrock", "--model", model, "-p", "hi"]).run().success();

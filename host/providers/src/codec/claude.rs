@@ -50,7 +50,10 @@ impl ClaudeThinking {
             // Recent models refuse earlier thinking once what came before it has changed, as it does
             // with compaction or a new system prompt, unless they may drop it.
             let is_bound = if on_bedrock {
- version >= Some((4, 7)) } else { call.model.provider == "anthropic" && version > Some((5, 0)) };
+                version >= Some((4, 7))
+            } else {
+                call.model.provider == "anthropic" && version > Some((5, 0))
+            };
             if settings.output_config.is_some() && call.compat.supports_mid_convo_effort.unwrap_or(is_bound) {
                 thinking["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
                 settings.beta = Some("thinking-binding-controls-2026-08-01");

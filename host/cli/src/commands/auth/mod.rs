@@ -124,10 +124,14 @@ fn open_registry(environment: &Environment) -> anyhow::Result<(Registry, anyhow:
     Ok((registry, check(diagnostics)))
 }
 
-async fn start_extensions(prompts: Arc<Prompts>, environment: &Environment) -> anyhow::Result<Arc<Conversation>> {
+async fn start_extensions(
+    prompts: Arc<Prompts>,
+    environment: &Environment,
+) -> anyhow::Result<Arc<Conversation>> {
     let (bundle, offline) = (&pi_bundle::BUNDLE, environment.offline);
     // As in RPC mode, extensions have dialogs and no screen.
-    let mut options = Options { bundle, offline, mode: Mode::Rpc, ..Options::new(environment.folders.clone()) };
+    let mut options =
+        Options { bundle, offline, mode: Mode::Rpc, ..Options::new(environment.folders.clone()) };
     options.session.choice = SessionChoice::InMemory;
     let conversation = Conversation::open(options).await?;
     conversation.subscribe(Arc::new(|event| {
@@ -180,7 +184,12 @@ async fn perform(
     Ok(ExitCode::SUCCESS)
 }
 
-async fn login(args: &LoginArgs, registry: &Registry, prompts: Arc<Prompts>, environment: &Environment) -> anyhow::Result<String> {
+async fn login(
+    args: &LoginArgs,
+    registry: &Registry,
+    prompts: Arc<Prompts>,
+    environment: &Environment,
+) -> anyhow::Result<String> {
     let account = registry.account(&args.provider)?;
     let (id, name) = (&account.provider, &account.name);
     let takes_key = account.methods.contains(&LoginMethod::ApiKey);
