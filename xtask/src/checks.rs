@@ -13,7 +13,9 @@ const EXPORT_SCRIPT: &str = "host/session/src/export/page.js";
 
 pub fn test(sh: &Shell, arguments: &[String]) -> Result<()> {
     Tools::new(sh)?.for_testing()?;
-    for workspace in WORKSPACES {
+    // An argument such as `--test AREA` names something that only the host's workspace has.
+    let workspaces = if arguments.is_empty() { &WORKSPACES } else { &WORKSPACES[..1] };
+    for workspace in workspaces {
         let _inside = sh.push_dir(workspace);
         cmd!(sh, "cargo test --locked --workspace --no-fail-fast {arguments...}").run()?;
     }

@@ -17,7 +17,7 @@ cargo xtask TASK, where each task first installs what it needs:
 
   try [ARGUMENTS]   build pi and run it, on your provider or else on a small local model
   build             build target/release/pi
-  test [ARGUMENTS]  run the tests; the arguments go to cargo test
+  test [ARGUMENTS]  run the tests; with arguments, cargo test gets them, in the host's workspace only
   bench [ROW…]      race pi; a word picks the rows whose name holds it
   lint              run the formatters, linters and type checkers, and check the dependencies' licences
   audit             check the dependencies against the RustSec advisories (needs GitHub)
