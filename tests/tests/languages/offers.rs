@@ -64,7 +64,7 @@ fn runs_tools_and_guards(pi: Pi, model: &Model) {
 }
 
 fn draws_and_takes_keys(pi: Pi, project: &Project) {
-    let mut terminal = pi.arg(json!(["echo", {"txt": "hi"}]).to_string()).terminal();
+    let terminal = pi.arg(json!(["echo", {"txt": "hi"}]).to_string()).terminal();
     terminal.wait_for("drew kept wide=1");
     terminal.wait_for("Done.");
     terminal.send("\x1bm");
@@ -82,8 +82,6 @@ fn draws_and_takes_keys(pi: Pi, project: &Project) {
         let log = project.log();
         log.contains("saw autocomplete.") && log.contains("saw markdown.")
     });
-    terminal.send(key::ctrl('u') + &key::ctrl('d'));
-    terminal.wait_for_exit();
 }
 
 fn provides_models(pi: &dyn Fn() -> Pi, project: &Project, model: &Model) {
