@@ -65,7 +65,8 @@ fn check_bundle(project: &Project) {
     let call =
         |name: &str| world.pi(["ext", "call", "./package", "join", &json!({"name": name}).to_string()]).run();
     assert_eq!(call("b").success().stdout, "a/b\n");
-    assert_contains!(call("").failure().stdout, "package/lib/helper.ts:4:");
+    assert_eq!(call("").failure().stdout, "on purpose\n");
+    assert_contains!(project.log(), format!("at fail ({}:4:", world.path("package/lib/helper.ts").display()));
 
     let model = Model::scripted([Reply::call("join", json!({"name": "b"})), Reply::text("Done.")]);
     project.use_model(&model);
