@@ -17,8 +17,8 @@ const RELOADER: &str = r#"export default (pi) => {
 const NOISE_KIB: u64 = 16 << 10;
 /// Idle connections come and go.
 const SPARE_DESCRIPTORS: usize = 3;
-/// A message is held decoded, which takes more room than its line.
-const BYTES_PER_TRANSCRIPT_BYTE: u64 = 4;
+/// Short messages take more room decoded than as lines, and a compaction hands hooks a copy of them all.
+const BYTES_PER_TRANSCRIPT_BYTE: u64 = 7;
 
 /// The calls before each reload. Each takes two turns.
 fn calls() -> [(&'static str, Value); 9] {
