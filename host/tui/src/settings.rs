@@ -102,7 +102,8 @@ pub struct Settings {
     pub show_link_urls: bool,
     pub draws_diagrams: bool,
     pub tells_cache_misses: bool,
-    pub tells_summary_costs: bool,
+    pub tells_cache_warming: bool,
+pub tells_summary_costs: bool,
     pub terminal: TerminalSettings,
 }
 
@@ -117,7 +118,8 @@ impl Settings {
         let notice = |pointer| get(all, pointer).or(get(all, "/showCacheMissNotices")).unwrap_or(false);
         Self {
             tells_cache_misses: notice("/notices/cacheMisses"),
-            tells_summary_costs: notice("/notices/compactionCosts"),
+            tells_cache_warming: notice("/notices/cacheWarming"),
+tells_summary_costs: notice("/notices/compactionCosts"),
             theme: get(all, "/theme"),
             mode: get(all, "/tuiMode").unwrap_or_default(),
             startup: match get(all, "/quietStartup") {

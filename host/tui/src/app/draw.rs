@@ -4,6 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use pi_protocol::theme::Token;
+use ratatui_image::picker::ProtocolType;
 
 use super::App;
 use super::bridge::DELTA_INTERVAL;
@@ -197,17 +198,26 @@ impl App {
         self.check(result);
         self.viewport = Default::default();
         self.drawn.title.clear();
+self.resend_images();
         if self.bridge.mirror.lock().size.0 != self.terminal.size().0 as u16 {
             self.on_resize();
         }
     }
 
-    /// Restores the terminal and leaves the transcript on it.
+    /// Kitty is sent an image once for each layout, and keeps it only for the screen that it came to.
+fn resend_images(&mut self) {
+if self.context.capabilities.images == Some(ProtocolType::Kitty) {
+self.transcript.invalidate();
+}
+}
+
+/// Restores the terminal and leaves the transcript on it.
     pub(super) fn leave(&mut self, by_choice: bool) {
         self.show_progress(false);
         crate::clipboard::leave().inspect(|request| self.write(request));
         self.terminal.hand_back();
-        let is_regular = self.terminal.mode() == TuiMode::Regular;
+self.resend_images();
+let is_regular = self.terminal.mode() == TuiMode::Regular;
         let state = self.client.state();
         let mut lines = Vec::new();
         if is_regular || by_choice && state.message_count > 0 && self.context.settings.transcript_on_exit {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pi_protocol::{Diagnostic, Event, Message as Said};
+use pi_protocol::{Diagnostic, EntryBody, Event, Message as Said};
 
 use super::App;
 use super::bridge::Message;
@@ -37,7 +37,12 @@ impl App {
             Event::TurnEnd { .. } | Event::SessionInfoChanged { .. } | Event::ThinkingLevelChanged { .. } => {
                 self.refresh_state()
             }
-            Event::QueueUpdate(queued) => self.queued = queued,
+            Event::EntryAppended { entry } => {
+if let EntryBody::Usage(record) = &entry.body {
+self.footer.stats.add_usage(&record.usage);
+}
+}
+Event::QueueUpdate(queued) => self.queued = queued,
             Event::CompactionEnd { error_message, aborted, .. } => {
                 match error_message {
                     _ if aborted => {

@@ -1,4 +1,4 @@
-//! Spending that is easy to miss: prompts that the cache should have covered, and summaries.
+//! Spending that is easy to miss: prompts that the cache should have covered, keeping it warm, and summaries.
 
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ const CACHE_LIFE: Duration = Duration::from_secs(300);
 pub enum Cost {
     CacheMiss { tokens: u64, dollars: f64, cause: String },
     Summary { tokens: u64, dollars: f64 },
+Warming { tokens: u64, dollars: f64 },
 }
 
 impl Cost {
@@ -25,7 +26,11 @@ impl Cost {
         Self::Summary { tokens: prompt_tokens(usage).saturating_add(usage.output), dollars: usage.cost.total }
     }
 
-    pub fn notice(&self, settings: &Settings) -> Option<String> {
+    pub fn of_warming(usage: &Usage) -> Self {
+Self::Warming { tokens: prompt_tokens(usage), dollars: usage.cost.total }
+}
+
+pub fn notice(&self, settings: &Settings) -> Option<String> {
         let amount = |tokens: u64, dollars: f64| {
             let price = if dollars < 0.01 { String::new() } else { format!(" (${dollars:.2})") };
             format!("{} tokens{price}", format::tokens(tokens))
@@ -34,7 +39,8 @@ impl Cost {
             Self::CacheMiss { tokens, dollars, cause } => settings.tells_cache_misses.then(|| {
                 format!("The cache missed{cause}: {} were paid for again.", amount(*tokens, *dollars))
             }),
-            Self::Summary { tokens, dollars } => settings
+            Self::Warming { tokens, dollars } => settings.tells_cache_warming.then(|| format!("Kept the cache warm: {}.", amount(*tokens, *dollars))),
+Self::Summary { tokens, dollars } => settings
                 .tells_summary_costs
                 .then(|| format!("That summary took {}.", amount(*tokens, *dollars))),
         }

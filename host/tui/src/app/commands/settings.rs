@@ -27,6 +27,7 @@ const SETTINGS: &[Setting] = &[
     ("Block images", "images.blockImages", "false true", "Sends no image to any model."),
     ("Link addresses", "markdown.showLinkUrls", "false true", "Prints a link's address even where it can be clicked."),
     ("Cache miss notices", "notices.cacheMisses", "false true", "Says when a reply paid again for much of a prompt that was cached."),
+    ("Cache warming notices", "notices.cacheWarming", "false true", "Says what each request that keeps the cache warm cost."),
     ("Summary cost notices", "notices.compactionCosts", "false true", "Says what each compaction and branch summary cost."),
     ("Double Escape", "doubleEscapeAction", "tree fork none", "What Escape twice opens from an empty editor."),
     ("Tree filter", "treeFilterMode", "default no-tools user-only labeled-only all", "The entries that /tree lists at first."),
