@@ -28,6 +28,13 @@ pub struct PictureRow {
     row: i16,
 }
 
+/// Never equal, so that no frame reuses one: its first drawing may carry the whole image.
+impl PartialEq for PictureRow {
+    fn eq(&self, _: &Self) -> bool {
+        false
+    }
+}
+
 impl PictureRow {
     pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
         SlicedImage::new(&self.picture, (0, -self.row).into()).render(area, buffer);

@@ -34,7 +34,7 @@ pub struct Drawn {
     branch_read_at: Option<Instant>,
     title: String,
     shows_progress: bool,
-    /// For finding the link under a click.
+    /// For finding the link under a click, and the rows that the next frame repeats.
     pub canvas: Option<Canvas>,
 }
 
@@ -112,7 +112,8 @@ impl App {
     }
 
     /// Adds the dock from row `top` on, the overlays and the cursor.
-    fn finish_frame(&mut self, mut canvas: Canvas, dock: &Block, top: usize) -> Frame {
+    fn finish_frame(&mut self, canvas: Canvas, dock: &Block, top: usize) -> Frame {
+let mut canvas = canvas.after(self.drawn.canvas.take());
         let size = self.terminal.size();
         dock.lines.iter().enumerate().for_each(|(row, line)| canvas.draw(line, 0..size.0, top + row));
         let mut cursor = dock.cursor.map(|(column, row)| (column, top + row));
@@ -136,10 +137,7 @@ impl App {
     }
 
     fn encode(&self, lines: &[Line]) -> Vec<String> {
-        let encode = |lines| {
-            Canvas::of(lines, self.terminal.size().0).finish(None, false, self.context.capabilities).rows
-        };
-        lines.chunks(256).flat_map(encode).collect()
+        Canvas::of(lines, self.terminal.size().0).finish(None, false, self.context.capabilities).rows
     }
 
     /// The window's title and its progress sign.

@@ -55,8 +55,11 @@ impl App {
 
     /// Acts on a key that no panel takes.
     pub(super) fn route(&mut self, input: Input) {
-        if self.viewport.search.is_some() {
-            return self.search_input(&input);
+        if self.slots.focused().is_none() && self.keeps_for_later(&input) {
+return;
+}
+if self.viewport.search.is_some() {
+return self.search_input(&input);
         }
         if let Some(view) = self.slots.focused() {
             return self.view_input(view, &input);
@@ -180,7 +183,7 @@ impl App {
             Action::OpenTree => self.open_tree(""),
             Action::Fork => self.fork(""),
             Action::Resume => self.resume(""),
-            Action::SelectModel => self.select_model(""),
+            Action::SelectModel => self.once_started(|app| app.select_model("")),
             Action::NextModel => self.cycle_model(Direction::Forward),
             Action::PreviousModel => self.cycle_model(Direction::Backward),
             Action::CycleThinking => self.cycle_thinking(),

@@ -15,6 +15,7 @@ mod keys;
 mod outside;
 mod pointing;
 mod prompting;
+mod starting;
 mod tasks;
 mod work;
 
@@ -65,7 +66,8 @@ struct App {
     /// Prompts with images that may be in the queue, which gives back only text.
     sent_with_images: Vec<Draft>,
     work: work::Work,
-    tasks: tasks::Tasks,
+    start: starting::Start,
+tasks: tasks::Tasks,
     keys: keys::Keys,
     filter: filtering::Filter,
     press: Option<pointing::Press>,
@@ -122,7 +124,8 @@ impl App {
             footer: Default::default(),
             queued: Default::default(),
             work: Default::default(),
-            tasks: Default::default(),
+            start: Default::default(),
+tasks: Default::default(),
             keys: Default::default(),
             filter: Default::default(),
             press: None,

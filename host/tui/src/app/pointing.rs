@@ -56,7 +56,7 @@ impl App {
             }
             Some(Click::Item(item)) => {
                 match self.drawn.canvas.as_ref().and_then(|canvas| canvas.link_at(mouse.column, mouse.row)) {
-                    Some(address) => _ = self.open_in_browser(&address.clone()),
+                    Some(address) => _ = self.open_in_browser(&address),
                     None => self.viewport.flip(&mut self.transcript, item),
                 }
             }

@@ -1,15 +1,12 @@
-//! Lines drawn into cells, and cells encoded as the terminal's bytes.
+//! What a frame holds, row by row. A row that the last frame had too, at any height, is not encoded again.
 
-use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pi_protocol::theme::{self, ColorMode};
-use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
-use ratatui::layout::{Position, Rect};
-use ratatui::style::{Color, Modifier, Style};
+use ratatui::style::{Modifier, Style};
 
 use super::Capabilities;
+use super::cells::Cells;
 use crate::text::Line;
 
 /// Encoded rows, ready for the painter.
@@ -23,19 +20,24 @@ pub struct Frame {
     pub show_cursor: bool,
 }
 
-/// A grid of cells. Whatever is drawn past its edges is clipped.
-pub struct Canvas {
-    buffer: Buffer,
-    links: Vec<(Rect, Arc<str>)>,
+#[derive(Clone, PartialEq)]
+enum Stroke {
+    Line(Line, Range<usize>),
+    Style(Style, Range<usize>),
 }
 
-fn cells(number: usize) -> u16 {
-    number.try_into().unwrap_or(u16::MAX)
+/// A screen to draw on. Whatever is drawn past its edges is clipped.
+pub struct Canvas {
+    width: usize,
+    rows: Vec<Vec<Stroke>>,
+    /// The rows as they were finished, and for what terminal.
+    encoded: Option<(Capabilities, Vec<String>)>,
+    earlier: Option<Box<Canvas>>,
 }
 
 impl Canvas {
     pub fn new(width: usize, height: usize) -> Self {
-        Self { buffer: Buffer::empty(Rect::new(0, 0, cells(width), cells(height))), links: Vec::new() }
+        Self { width, rows: vec![Vec::new(); height], encoded: None, earlier: None }
     }
 
     /// A canvas just high enough for `lines`.
@@ -47,183 +49,62 @@ impl Canvas {
         canvas
     }
 
-    fn strip(&self, columns: Range<usize>, row: usize) -> Rect {
-        Rect::new(cells(columns.start), cells(row), cells(columns.len()), 1).intersection(self.buffer.area)
+    /// Names the last frame's canvas.
+    pub fn after(self, earlier: Option<Canvas>) -> Self {
+        Self { earlier: earlier.filter(|earlier| earlier.width == self.width).map(Box::new), ..self }
     }
 
     /// Replaces part of a row with `line`.
     pub fn draw(&mut self, line: &Line, columns: Range<usize>, row: usize) {
-        let area = self.strip(columns, row);
-        if area.is_empty() {
-            return;
-        }
-        self.links.retain(|(link, _)| !link.intersects(area));
-        // A wide character that is cut in half goes altogether.
-        if let Some(before) = area.x.checked_sub(1).filter(|x| self.buffer[(*x, area.y)].cell_width() > 1) {
-            self.buffer[(before, area.y)].set_symbol(" ");
-        }
-        for position in area.positions() {
-            self.buffer[position].reset();
-            self.buffer[position].bg = line.background.unwrap_or_default();
-        }
-        let mut x = area.x;
-        for span in &line.spans {
-            let room = usize::from(area.right() - x);
-            let (end, _) = self.buffer.set_stringn(x, area.y, span.text(), room, span.style);
-            if let Some(link) = &span.link {
-                self.links.push((Rect::new(x, area.y, end - x, 1), link.clone()));
-            }
-            x = end;
-        }
-        if let Some(picture) = &line.picture {
-            picture.draw(Rect { x, width: area.right() - x, ..area }, &mut self.buffer);
+        if let Some(strokes) = self.rows.get_mut(row) {
+            strokes.push(Stroke::Line(line.clone(), columns));
         }
     }
 
     pub fn restyle(&mut self, columns: Range<usize>, row: usize, style: Style) {
-        self.buffer.set_style(self.strip(columns, row), style);
+        if let Some(strokes) = self.rows.get_mut(row) {
+            strokes.push(Stroke::Style(style, columns));
+        }
     }
 
-    pub fn link_at(&self, column: usize, row: usize) -> Option<&Arc<str>> {
-        let position = Position::new(cells(column), cells(row));
-        self.links.iter().find(|(area, _)| area.contains(position)).map(|(_, link)| link)
+    pub fn link_at(&self, column: usize, row: usize) -> Option<Arc<str>> {
+        self.cells(self.rows.get(row)?).link_at(column).cloned()
     }
 
     /// The frame with its cursor, which is drawn as a cell unless the terminal's own is to show.
-    pub fn finish(
-        &mut self,
-        cursor: Option<(usize, usize)>,
-        show_cursor: bool,
-        capabilities: Capabilities,
-    ) -> Frame {
-        let last_column = usize::from(self.buffer.area.width).saturating_sub(1);
+    pub fn finish(&mut self, cursor: Option<(usize, usize)>, show_cursor: bool, capabilities: Capabilities) -> Frame {
         let cursor = cursor
-            .filter(|(_, row)| *row < self.buffer.area.height.into())
-            .map(|(column, row)| (column.min(last_column), row));
+            .filter(|(_, row)| *row < self.rows.len())
+            .map(|(column, row)| (column.min(self.width.saturating_sub(1)), row));
         if let Some((column, row)) = cursor.filter(|_| !show_cursor) {
             self.restyle(column..column + 1, row, Style::new().add_modifier(Modifier::REVERSED));
         }
-        let rows = (0..self.buffer.area.height).map(|y| self.encode(y, capabilities)).collect();
+        let earlier = self.earlier.take();
+        let encode = |(row, strokes): (usize, &Vec<Stroke>)| {
+            let known = earlier.as_ref().and_then(|earlier| earlier.encoding_of(strokes, row, capabilities));
+            known.unwrap_or_else(|| self.cells(strokes).encode(capabilities))
+        };
+        let rows: Vec<_> = self.rows.iter().enumerate().map(encode).collect();
+        self.encoded = Some((capabilities, rows.clone()));
         Frame { rows, retired: 0, cursor, show_cursor }
     }
 
-    /// One row, which starts and ends in the default style and erases what it doesn't cover.
-    fn encode(&self, y: u16, capabilities: Capabilities) -> String {
-        let width = usize::from(self.buffer.area.width);
-        let row = &self.buffer.content[usize::from(y) * width..][..width];
-        let is_blank = |cell: &Cell| {
-            cell.symbol() == " "
-                && cell.bg == Color::Reset
-                && cell.modifier.is_empty()
-                && cell.diff_option == CellDiffOption::None
-        };
-        let end = row.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1);
-        let mut output = String::new();
-        let (mut x, mut pen, mut open_link) = (0, Pen::default(), None);
-        while x < end {
-            let cell = &row[x];
-            let link = self.link_at(x, y.into()).filter(|_| capabilities.hyperlinks);
-            if link != open_link {
-                write!(output, "\x1b]8;;{}\x1b\\", link.map_or("", |link| link)).ok();
-                open_link = link;
-            }
-            let is_picture = cell.diff_option != CellDiffOption::None;
-            // A picture's cell names its image by an exact colour.
-            pen.change(
-                cell,
-                if is_picture { ColorMode::TrueColor } else { capabilities.colors },
-                &mut output,
-            );
-            if cell.diff_option != CellDiffOption::Skip {
-                // A no-break space has done its job, and would only spoil a copy.
-                output.push_str(if cell.symbol() == "\u{a0}" { " " } else { cell.symbol() });
-            }
-            x += usize::from(cell.cell_width().max(1));
-            // Terminals disagree on the width of joined emoji, so say where the next cell is.
-            if x < width && (is_picture || cell.symbol().chars().nth(1).is_some()) {
-                write!(output, "\x1b[{}G", x + 1).ok();
+    /// Looks from row `near` down first, which is where a row was before the transcript grew.
+    fn encoding_of(&self, strokes: &[Stroke], near: usize, capabilities: Capabilities) -> Option<String> {
+        let (_, encoded) = self.encoded.as_ref().filter(|(made_for, _)| *made_for == capabilities)?;
+        let count = self.rows.len();
+        let row = (near..near + count).map(|row| row % count).find(|row| self.rows[*row] == strokes)?;
+        Some(encoded[row].clone())
+    }
+
+    fn cells(&self, strokes: &[Stroke]) -> Cells {
+        let mut cells = Cells::new(self.width);
+        for stroke in strokes {
+            match stroke {
+                Stroke::Line(line, columns) => cells.draw(line, columns.clone()),
+                Stroke::Style(style, columns) => cells.restyle(columns.clone(), *style),
             }
         }
-        if open_link.is_some() {
-            output.push_str("\x1b]8;;\x1b\\");
-        }
-        pen.change(&Cell::EMPTY, capabilities.colors, &mut output);
-        if x < width {
-            output.push_str("\x1b[K");
-        }
-        output
+        cells
     }
-}
-
-/// The style that the terminal is writing in.
-#[derive(Default, PartialEq)]
-struct Pen(Color, Color, Modifier);
-
-impl Pen {
-    fn change(&mut self, cell: &Cell, depth: ColorMode, output: &mut String) {
-        const ATTRIBUTES: [(Modifier, &str); 6] = [
-            (Modifier::BOLD, ";1"),
-            (Modifier::DIM, ";2"),
-            (Modifier::ITALIC, ";3"),
-            (Modifier::UNDERLINED, ";4"),
-            (Modifier::REVERSED, ";7"),
-            (Modifier::CROSSED_OUT, ";9"),
-        ];
-        let wanted = match depth {
-            ColorMode::Plain => Pen(Color::Reset, Color::Reset, cell.modifier),
-            _ => Pen(cell.fg, cell.bg, cell.modifier),
-        };
-        if *self == wanted {
-            return;
-        }
-        output.push_str("\x1b[0");
-        output.extend(
-            ATTRIBUTES.iter().filter(|(attribute, _)| wanted.2.contains(*attribute)).map(|(_, code)| *code),
-        );
-        write_color(wanted.0, 30, depth, output);
-        write_color(wanted.1, 40, depth, output);
-        output.push('m');
-        *self = wanted;
-    }
-}
-
-/// Appends the SGR parameters of a colour; `base` is 30 for the foreground and 40 for the background.
-fn write_color(color: Color, base: u8, depth: ColorMode, output: &mut String) {
-    use Color::*;
-    const BASIC: [Color; 16] = [
-        Black,
-        Red,
-        Green,
-        Yellow,
-        Blue,
-        Magenta,
-        Cyan,
-        Gray,
-        DarkGray,
-        LightRed,
-        LightGreen,
-        LightYellow,
-        LightBlue,
-        LightMagenta,
-        LightCyan,
-        White,
-    ];
-    let color = match color {
-        Rgb(red, green, blue) => theme::Color::Rgb(red, green, blue),
-        Indexed(index) => theme::Color::Indexed(index),
-        named => BASIC
-            .iter()
-            .zip(0..)
-            .find(|(basic, _)| **basic == named)
-            .map(|(_, index)| theme::Color::Indexed(index))
-            .unwrap_or_default(),
-    };
-    match color.for_mode(depth) {
-        theme::Color::Default => Ok(()),
-        theme::Color::Indexed(index @ 0..8) => write!(output, ";{}", base + index),
-        theme::Color::Indexed(index @ 8..16) => write!(output, ";{}", base + 52 + index),
-        theme::Color::Indexed(index) => write!(output, ";{};5;{index}", base + 8),
-        theme::Color::Rgb(red, green, blue) => write!(output, ";{};2;{red};{green};{blue}", base + 8),
-    }
-    .ok();
 }

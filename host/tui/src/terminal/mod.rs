@@ -2,6 +2,7 @@
 
 mod canvas;
 mod capabilities;
+mod cells;
 mod modes;
 mod painter;
 mod unix;

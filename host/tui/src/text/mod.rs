@@ -77,7 +77,7 @@ impl Span {
 }
 
 /// One row of the screen, or one line of text before wrapping.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Line {
     pub spans: Vec<Span>,
     /// Fills the whole row.

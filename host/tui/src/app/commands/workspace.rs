@@ -83,7 +83,12 @@ impl App {
     pub(super) fn show_changelog(&mut self, _: &str) {
         match self.options.changelog.trim() {
             "" => self.inform("This build has no changelog."),
-            changelog => _ = self.transcript.push(Content::Report(Report::Markdown(changelog.into()))),
+            changelog => {
+self.transcript.push(Content::Report(Report::Markdown(changelog.into())));
+if self.terminal.mode() == crate::TuiMode::Fullscreen {
+self.viewport.show_last_from_its_start(&mut self.transcript);
+}
+}
         }
     }
 }
