@@ -103,7 +103,7 @@ pub struct Settings {
     pub draws_diagrams: bool,
     pub tells_cache_misses: bool,
     pub tells_cache_warming: bool,
-pub tells_summary_costs: bool,
+    pub tells_summary_costs: bool,
     pub terminal: TerminalSettings,
 }
 
@@ -119,7 +119,7 @@ impl Settings {
         Self {
             tells_cache_misses: notice("/notices/cacheMisses"),
             tells_cache_warming: notice("/notices/cacheWarming"),
-tells_summary_costs: notice("/notices/compactionCosts"),
+            tells_summary_costs: notice("/notices/compactionCosts"),
             theme: get(all, "/theme"),
             mode: get(all, "/tuiMode").unwrap_or_default(),
             startup: match get(all, "/quietStartup") {

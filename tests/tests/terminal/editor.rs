@@ -43,15 +43,15 @@ fn a_split_sequence_is_one_key_and_a_grapheme_is_one_character() {
     let world = echoing();
     let terminal = start(&world);
     // If the machine stalls between the halves, the first is rightly given up, and the test starts over.
-pi_tests::eventually("the halves to make one key", || {
-terminal.send("ae\u{301}👨‍👩‍👧z\x1b[");
-std::thread::sleep(std::time::Duration::from_millis(10));
-terminal.send(format!("D{0}{0}§", key::BACKSPACE));
-let is_right = terminal.wait_for("§").contains("\na§z\n");
-terminal.send(key::ctrl('e') + &key::ctrl('u'));
-wait_for_editor(&terminal, "");
-is_right
-});
+    pi_tests::eventually("the halves to make one key", || {
+        terminal.send("ae\u{301}👨‍👩‍👧z\x1b[");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        terminal.send(format!("D{0}{0}§", key::BACKSPACE));
+        let is_right = terminal.wait_for("§").contains("\na§z\n");
+        terminal.send(key::ctrl('e') + &key::ctrl('u'));
+        wait_for_editor(&terminal, "");
+        is_right
+    });
 }
 
 #[test]

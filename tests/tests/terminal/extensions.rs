@@ -185,21 +185,21 @@ fn a_view_gets_the_mouse_knows_its_place_and_gives_up_the_keys() {
 
 #[test]
 fn keys_typed_ahead_do_not_answer_a_permission_prompt() {
-// If the machine stalls between two presses, the second rightly counts, and the test starts over.
-pi_tests::eventually("a prompt that twenty presses of Enter leave unanswered", || {
-let world = echoing();
-let terminal = world.pi([""; 0]).extension(component("probe_guard")).terminal();
-assert_contains!(terminal.wait_for("╔═ pi asks"), "conversation");
-for _ in 0..20 {
-terminal.send(key::ENTER);
-std::thread::sleep(std::time::Duration::from_millis(30));
-}
-terminal.wait_until("the prompt to take keys", |screen| !screen.contains("Keys count once"));
-terminal.send(key::ESCAPE);
-terminal.wait_until_gone("pi asks");
-terminal.submit("/extensions");
-terminal.wait_for("Granted: ").contains("Granted: nothing")
-});
+    // If the machine stalls between two presses, the second rightly counts, and the test starts over.
+    pi_tests::eventually("a prompt that twenty presses of Enter leave unanswered", || {
+        let world = echoing();
+        let terminal = world.pi([""; 0]).extension(component("probe_guard")).terminal();
+        assert_contains!(terminal.wait_for("╔═ pi asks"), "conversation");
+        for _ in 0..20 {
+            terminal.send(key::ENTER);
+            std::thread::sleep(std::time::Duration::from_millis(30));
+        }
+        terminal.wait_until("the prompt to take keys", |screen| !screen.contains("Keys count once"));
+        terminal.send(key::ESCAPE);
+        terminal.wait_until_gone("pi asks");
+        terminal.submit("/extensions");
+        terminal.wait_for("Granted: ").contains("Granted: nothing")
+    });
 }
 
 #[test]

@@ -67,8 +67,10 @@ fn typing_shows_while_an_editor_is_stuck_and_is_kept_when_it_goes() {
 
 #[test]
 fn a_command_typed_before_the_extensions_have_started_waits_for_them_with_its_keys() {
-let world = echoing();
-let terminal = open(world.pi([""; 0]).extension(component("probe")));
-terminal.send("/tools\rprobe");
-terminal.wait_until("the probe's tool, filtered", |screen| screen.contains("› probe") && screen.contains("[x] probe"));
+    let world = echoing();
+    let terminal = open(world.pi([""; 0]).extension(component("probe")));
+    terminal.send("/tools\rprobe");
+    terminal.wait_until("the probe's tool, filtered", |screen| {
+        screen.contains("› probe") && screen.contains("[x] probe")
+    });
 }

@@ -113,7 +113,7 @@ impl App {
 
     /// Adds the dock from row `top` on, the overlays and the cursor.
     fn finish_frame(&mut self, canvas: Canvas, dock: &Block, top: usize) -> Frame {
-let mut canvas = canvas.after(self.drawn.canvas.take());
+        let mut canvas = canvas.after(self.drawn.canvas.take());
         let size = self.terminal.size();
         dock.lines.iter().enumerate().for_each(|(row, line)| canvas.draw(line, 0..size.0, top + row));
         let mut cursor = dock.cursor.map(|(column, row)| (column, top + row));
@@ -196,26 +196,26 @@ let mut canvas = canvas.after(self.drawn.canvas.take());
         self.check(result);
         self.viewport = Default::default();
         self.drawn.title.clear();
-self.resend_images();
+        self.resend_images();
         if self.bridge.mirror.lock().size.0 != self.terminal.size().0 as u16 {
             self.on_resize();
         }
     }
 
     /// Kitty is sent an image once for each layout, and keeps it only for the screen that it came to.
-fn resend_images(&mut self) {
-if self.context.capabilities.images == Some(ProtocolType::Kitty) {
-self.transcript.invalidate();
-}
-}
+    fn resend_images(&mut self) {
+        if self.context.capabilities.images == Some(ProtocolType::Kitty) {
+            self.transcript.invalidate();
+        }
+    }
 
-/// Restores the terminal and leaves the transcript on it.
+    /// Restores the terminal and leaves the transcript on it.
     pub(super) fn leave(&mut self, by_choice: bool) {
         self.show_progress(false);
         crate::clipboard::leave().inspect(|request| self.write(request));
         self.terminal.hand_back();
-self.resend_images();
-let is_regular = self.terminal.mode() == TuiMode::Regular;
+        self.resend_images();
+        let is_regular = self.terminal.mode() == TuiMode::Regular;
         let state = self.client.state();
         let mut lines = Vec::new();
         if is_regular || by_choice && state.message_count > 0 && self.context.settings.transcript_on_exit {

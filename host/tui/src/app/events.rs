@@ -38,11 +38,11 @@ impl App {
                 self.refresh_state()
             }
             Event::EntryAppended { entry } => {
-if let EntryBody::Usage(record) = &entry.body {
-self.footer.stats.add_usage(&record.usage);
-}
-}
-Event::QueueUpdate(queued) => self.queued = queued,
+                if let EntryBody::Usage(record) = &entry.body {
+                    self.footer.stats.add_usage(&record.usage);
+                }
+            }
+            Event::QueueUpdate(queued) => self.queued = queued,
             Event::CompactionEnd { error_message, aborted, .. } => {
                 match error_message {
                     _ if aborted => {

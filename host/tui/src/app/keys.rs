@@ -56,10 +56,10 @@ impl App {
     /// Acts on a key that no panel takes.
     pub(super) fn route(&mut self, input: Input) {
         if self.slots.focused().is_none() && self.keeps_for_later(&input) {
-return;
-}
-if self.viewport.search.is_some() {
-return self.search_input(&input);
+            return;
+        }
+        if self.viewport.search.is_some() {
+            return self.search_input(&input);
         }
         if let Some(view) = self.slots.focused() {
             return self.view_input(view, &input);

@@ -19,11 +19,11 @@ impl App {
                 // Items that extensions draw were laid out before there were any.
                 app.transcript.invalidate();
                 let had_command = app.end_start();
-match result {
-Err(error) => app.exit = Some(Err(std::io::Error::other(error))),
+                match result {
+                    Err(error) => app.exit = Some(Err(std::io::Error::other(error))),
                     Ok(()) if app.footer.state.model.is_some() => app.send_initial_prompts(),
                     Ok(()) if had_command => {}
-Ok(()) => app.first_run(),
+                    Ok(()) => app.first_run(),
                 }
             },
         );
@@ -81,8 +81,8 @@ Ok(()) => app.first_run(),
         let name = name.strip_prefix('/').filter(|_| typed.starts_with('/'));
         if let Some(command) = name.and_then(super::commands::find) {
             let argument = argument.trim().to_owned();
-let run = move |app: &mut App| (command.run)(app, &argument);
-return if command.needs_extensions() { self.once_started(run) } else { run(self) };
+            let run = move |app: &mut App| (command.run)(app, &argument);
+            return if command.needs_extensions() { self.once_started(run) } else { run(self) };
         }
         let name = name.map(String::from);
         let prompt = Prompt { images: draft.images(), when_busy: Some(queue), ..text.into() };

@@ -19,7 +19,10 @@ impl App {
         if self.start.is_over {
             return command(self);
         }
-        self.flash(format!("Waiting for the extensions to start. {} gives up", self.context.keymap.name(Action::Clear)));
+        self.flash(format!(
+            "Waiting for the extensions to start. {} gives up",
+            self.context.keymap.name(Action::Clear)
+        ));
         self.start.waiting = Some((Box::new(command), Vec::new()));
     }
 

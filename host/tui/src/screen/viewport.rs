@@ -73,12 +73,12 @@ impl Viewport {
     }
 
     /// Scrolls back to the start of the last item, if that doesn't fit.
-pub fn show_last_from_its_start(&mut self, transcript: &mut Transcript) {
-let start = Position { item: transcript.len().saturating_sub(1), row: 0 };
-self.scroll_to(transcript, start);
-}
+    pub fn show_last_from_its_start(&mut self, transcript: &mut Transcript) {
+        let start = Position { item: transcript.len().saturating_sub(1), row: 0 };
+        self.scroll_to(transcript, start);
+    }
 
-/// Applies one of the scrolling actions.
+    /// Applies one of the scrolling actions.
     pub fn scroll(&mut self, transcript: &mut Transcript, action: Action) {
         let page = self.size.1.saturating_sub(2).max(1) as isize;
         let top = self.first_row(transcript);

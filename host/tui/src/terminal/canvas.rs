@@ -72,7 +72,12 @@ impl Canvas {
     }
 
     /// The frame with its cursor, which is drawn as a cell unless the terminal's own is to show.
-    pub fn finish(&mut self, cursor: Option<(usize, usize)>, show_cursor: bool, capabilities: Capabilities) -> Frame {
+    pub fn finish(
+        &mut self,
+        cursor: Option<(usize, usize)>,
+        show_cursor: bool,
+        capabilities: Capabilities,
+    ) -> Frame {
         let cursor = cursor
             .filter(|(_, row)| *row < self.rows.len())
             .map(|(column, row)| (column.min(self.width.saturating_sub(1)), row));

@@ -168,16 +168,18 @@ fn the_footer() {
 
 #[test]
 fn warming_the_cache_is_told_only_if_asked_for() {
-let line = json!({
-    "type": "usage", "id": "1", "parentId": null, "timestamp": "2026-01-01T00:00:00.000Z", "kind": "cache_warm",
-    "provider": "p", "model": "m", "usage": {"cacheRead": 90_000, "cost": {"total": 0.03}},
-});
-for (is_asked_for, expected) in [(false, ""), (true, "\n ! Kept the cache warm: 90k tokens ($0.03).")] {
-let mut context = context();
-context.settings.tells_cache_warming = is_asked_for;
-let mut transcript = transcript([], 80);
-transcript.configure(&Rc::new(context), 80);
-transcript.apply(&pi_protocol::Event::EntryAppended { entry: serde_json::from_value(line.clone()).unwrap() });
-assert_eq!(shown(&all_rows(&mut transcript), 80), expected);
-}
+    let line = json!({
+        "type": "usage", "id": "1", "parentId": null, "timestamp": "2026-01-01T00:00:00.000Z", "kind": "cache_warm",
+        "provider": "p", "model": "m", "usage": {"cacheRead": 90_000, "cost": {"total": 0.03}},
+    });
+    for (is_asked_for, expected) in [(false, ""), (true, "\n ! Kept the cache warm: 90k tokens ($0.03).")] {
+        let mut context = context();
+        context.settings.tells_cache_warming = is_asked_for;
+        let mut transcript = transcript([], 80);
+        transcript.configure(&Rc::new(context), 80);
+        transcript.apply(&pi_protocol::Event::EntryAppended {
+            entry: serde_json::from_value(line.clone()).unwrap(),
+        });
+        assert_eq!(shown(&all_rows(&mut transcript), 80), expected);
+    }
 }

@@ -18,7 +18,7 @@ const CACHE_LIFE: Duration = Duration::from_secs(300);
 pub enum Cost {
     CacheMiss { tokens: u64, dollars: f64, cause: String },
     Summary { tokens: u64, dollars: f64 },
-Warming { tokens: u64, dollars: f64 },
+    Warming { tokens: u64, dollars: f64 },
 }
 
 impl Cost {
@@ -27,10 +27,10 @@ impl Cost {
     }
 
     pub fn of_warming(usage: &Usage) -> Self {
-Self::Warming { tokens: prompt_tokens(usage), dollars: usage.cost.total }
-}
+        Self::Warming { tokens: prompt_tokens(usage), dollars: usage.cost.total }
+    }
 
-pub fn notice(&self, settings: &Settings) -> Option<String> {
+    pub fn notice(&self, settings: &Settings) -> Option<String> {
         let amount = |tokens: u64, dollars: f64| {
             let price = if dollars < 0.01 { String::new() } else { format!(" (${dollars:.2})") };
             format!("{} tokens{price}", format::tokens(tokens))
@@ -39,8 +39,10 @@ pub fn notice(&self, settings: &Settings) -> Option<String> {
             Self::CacheMiss { tokens, dollars, cause } => settings.tells_cache_misses.then(|| {
                 format!("The cache missed{cause}: {} were paid for again.", amount(*tokens, *dollars))
             }),
-            Self::Warming { tokens, dollars } => settings.tells_cache_warming.then(|| format!("Kept the cache warm: {}.", amount(*tokens, *dollars))),
-Self::Summary { tokens, dollars } => settings
+            Self::Warming { tokens, dollars } => settings
+                .tells_cache_warming
+                .then(|| format!("Kept the cache warm: {}.", amount(*tokens, *dollars))),
+            Self::Summary { tokens, dollars } => settings
                 .tells_summary_costs
                 .then(|| format!("That summary took {}.", amount(*tokens, *dollars))),
         }

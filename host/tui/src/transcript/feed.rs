@@ -73,8 +73,10 @@ impl Transcript {
                     Content::Summary { title: "Summary of another branch".into(), text: branch.summary };
                 return self.add_summary(summary, branch.usage);
             }
-            EntryBody::Usage(record) if record.kind == "cache_warm" => Content::Cost(Cost::of_warming(&record.usage)),
-EntryBody::Custom { .. } => Content::Entry(entry.clone()),
+            EntryBody::Usage(record) if record.kind == "cache_warm" => {
+                Content::Cost(Cost::of_warming(&record.usage))
+            }
+            EntryBody::Custom { .. } => Content::Entry(entry.clone()),
             EntryBody::CustomMessage { custom_type, content, display: true, details } => {
                 let timestamp = pi_protocol::iso_to_ms(&entry.timestamp).unwrap_or_default();
                 let message =
@@ -120,7 +122,9 @@ EntryBody::Custom { .. } => Content::Entry(entry.clone()),
             Event::ToolExecutionEnd { tool_call_id, result, is_error, duration_ms, .. } => {
                 self.change_call(tool_call_id, |run| run.finish(result.clone(), *is_error, *duration_ms));
             }
-            Event::EntryAppended { entry } if matches!(entry.body, EntryBody::Custom { .. } | EntryBody::Usage(_)) => {
+            Event::EntryAppended { entry }
+                if matches!(entry.body, EntryBody::Custom { .. } | EntryBody::Usage(_)) =>
+            {
                 self.add_entry(entry)
             }
             Event::CompactionEnd { result: Some(result), .. } => {

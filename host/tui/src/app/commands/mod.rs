@@ -21,10 +21,11 @@ pub struct Command {
 }
 
 impl Command {
-/// Whether it lists or looks up something that extensions add to.
-pub fn needs_extensions(&self) -> bool {
-["model", "thinking", "scoped-models", "login", "logout", "tools", "extensions", "hotkeys"].contains(&self.name)
-}
+    /// Whether it lists or looks up something that extensions add to.
+    pub fn needs_extensions(&self) -> bool {
+        ["model", "thinking", "scoped-models", "login", "logout", "tools", "extensions", "hotkeys"]
+            .contains(&self.name)
+    }
 }
 
 const fn command(name: &'static str, run: fn(&mut App, &str), help: &'static str) -> Command {

@@ -84,11 +84,11 @@ impl App {
         match self.options.changelog.trim() {
             "" => self.inform("This build has no changelog."),
             changelog => {
-self.transcript.push(Content::Report(Report::Markdown(changelog.into())));
-if self.terminal.mode() == crate::TuiMode::Fullscreen {
-self.viewport.show_last_from_its_start(&mut self.transcript);
-}
-}
+                self.transcript.push(Content::Report(Report::Markdown(changelog.into())));
+                if self.terminal.mode() == crate::TuiMode::Fullscreen {
+                    self.viewport.show_last_from_its_start(&mut self.transcript);
+                }
+            }
         }
     }
 }
