@@ -89,8 +89,9 @@ fn json_lines(track: &Track, flags: &[String]) -> Option<Sample> {
 fn rpc(track: &Track, flags: &[String]) -> Option<Sample> {
     let mut command = track.agent(flags).args(["--mode", "rpc"]).command();
     let mut pi = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("a child");
-    let mut lines = BufReader::new(pi.stdout.take()?).lines().map_while(Result::ok);
-    writeln!(pi.stdin.as_mut()?, "{}", json!({"type": "prompt", "message": "Go"})).expect("an open pipe");
+    let mut lines = BufReader::new(pi.stdout.take().expect("its output")).lines().map_while(Result::ok);
+    writeln!(pi.stdin.as_mut().expect("its input"), "{}", json!({"type": "prompt", "message": "Go"}))
+        .expect("an open pipe");
     assert!(lines.any(|line| line.contains(ANSWER)) && lines.any(|line| line.contains("agent_settled")));
     assert!(pi.wait().expect("its end").success());
     Some(track.sample())
