@@ -82,7 +82,11 @@ fn json_file(text: &str, wanted: &str) {
     let path = folder.path().join("settings.json");
     std::fs::write(&path, text).unwrap();
     match pi_files::update_json(&path, Access::Usual, |object| object.clone_from(&wanted)) {
-        Ok(()) => assert_eq!(pi_files::read_json::<JsonObject>(&path).unwrap().unwrap_or_default(), wanted),
+        Ok(()) => {
+            // As in JavaScript, `1.0` and `1` are one number.
+            let evened = |object| serde_json::from_str::<JsonObject>(&json::to_string(&object)).unwrap();
+            assert_eq!(evened(pi_files::read_json(&path).unwrap().unwrap_or_default()), evened(wanted));
+        }
         Err(_) => assert_eq!(std::fs::read_to_string(&path).unwrap(), text),
     }
 }
