@@ -45,6 +45,7 @@ pub struct Conversation {
     pub(crate) after_turn: Mutex<Vec<Arc<Message>>>,
     /// Messages that go with the user's next prompt.
     pub(crate) with_next_prompt: Mutex<Vec<Arc<Message>>>,
+    pub(crate) nested_calls: crate::nested_calls::NestedCalls,
     pub(crate) stop_retry: Mutex<CancellationToken>,
     pub(crate) stop_bash: Mutex<CancellationToken>,
     /// Dropping it ends the warming of the last request's cache.
@@ -96,6 +97,7 @@ impl Conversation {
             activity: watch::Sender::default(),
             after_turn: Mutex::default(),
             with_next_prompt: Mutex::default(),
+            nested_calls: Default::default(),
             stop_retry: Mutex::default(),
             stop_bash: Mutex::default(),
             warming: Mutex::default(),

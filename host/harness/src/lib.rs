@@ -20,6 +20,7 @@ mod lifecycle;
 mod log;
 mod mcp_notice;
 mod models;
+mod nested_calls;
 mod opaque;
 mod options;
 mod preview;

@@ -185,7 +185,8 @@ impl Conversation {
         let choices = trust::choices(folders);
         let kind =
             DialogKind::Select { options: choices.iter().map(|choice| choice.label.clone()).collect() };
-        let answer = ui.ask(Dialog { asker: Asker::Host, title, kind, timeout: None }).await;
+        let answer =
+            ui.ask(Dialog { asker: Asker::Host, title, kind, timeout: None, blocked_kind: None }).await;
         let Some(choice) = choices.iter().find(|choice| answer == Some(Answer::Text(choice.label.clone())))
         else {
             return Ok(None);

@@ -243,6 +243,7 @@ impl Models for Conversation {
         let registry = &self.shared.registry;
         registry.login(provider, method, ui).await.map_err(Error::new)?;
         self.refresh_lists(Some(provider)).await;
+        self.shared.extensions.refresh_models_of(Some(provider)).await;
         if self.model().is_none_or(|model| !registry.is_ready(&model.provider))
             && let Ok(model) = registry.default_model(Some(provider))
         {

@@ -101,8 +101,12 @@ impl Core for Conversation {
     ) -> ToolOutput {
         let call =
             ToolCall { id: context.call_id.clone(), name: name.into(), arguments, ..ToolCall::default() };
+        if let Some(parent_id) = &parent_id {
+            self.nested_calls.begin(parent_id, &call);
+        }
         let outcome =
             pi_agent::call_tool(&Turns::new(self, parent_id), &self.callable_tools(), &call, context).await;
+        self.nested_calls.end(&call.id, &outcome.output);
         Arc::unwrap_or_clone(outcome.output)
     }
 

@@ -172,6 +172,7 @@ impl Host for Turns<'_> {
     }
 
     async fn record(&self, mut message: Arc<Message>) -> Arc<Message> {
+        self.conversation.nested_calls.attach(&mut message);
         if let Some(extensions) = self.conversation.own_extensions() {
             message = extensions.message_end(message).await;
         }

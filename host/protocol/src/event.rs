@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{CompactionResult, Delta, Diagnostic, Entry, Message, Queued, ThinkingLevel, ToolOutput, Usage};
 
-/// One line of the JSON and RPC streams, or, for the last few, news for a front end alone.
+/// One line of the JSON and RPC streams, or, where it is skipped, news for a front end alone.
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Event {
@@ -116,6 +116,10 @@ pub enum Event {
     /// An extension asked the program to end.
     #[serde(skip)]
     ShutdownRequested,
+
+    /// A whole `tool_execution_*` event, with `parentToolCallId`, of a call that a tool made.
+    #[serde(untagged)]
+    NestedCall(Arc<Value>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

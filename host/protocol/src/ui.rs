@@ -263,6 +263,20 @@ pub struct Dialog {
     pub kind: DialogKind,
     /// When the host will cancel it, for a countdown.
     pub timeout: Option<Duration>,
+    /// What the terminal is told that pi waits for, if not what the kind of dialog suggests.
+    pub blocked_kind: Option<BlockedKind>,
+}
+
+/// What a dialog waits for, in the words of the Program Status Protocol.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BlockedKind {
+    /// Leave to go on.
+    Permission,
+    /// An answer.
+    Question,
+    /// A sign-in.
+    Auth,
 }
 
 /// Who a dialog is from.

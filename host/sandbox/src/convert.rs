@@ -98,12 +98,11 @@ pub(crate) fn offer(from: manifest::Offer) -> Result<Offer> {
 fn tool_offer(tool: manifest::Tool) -> Result<ToolOffer> {
     let name = checked_name(tool.name, "a tool")?;
     let parameters: JsonObject = parse(&tool.parameters, &format!("parameters of the tool {name}"))?;
-    let options = parse_optional(tool.options, &format!("options of the tool {name}"))?.unwrap_or_default();
-    Ok(ToolOffer {
-        spec: Arc::new(ToolSpec::new(name, tool.description, parameters.into())),
-        label: tool.label,
-        options,
-    })
+    let mut options: pi_protocol::extension::ToolOptions =
+        parse_optional(tool.options, &format!("options of the tool {name}"))?.unwrap_or_default();
+    let mut spec = ToolSpec::new(name, tool.description, parameters.into());
+    spec.extra.extend(options.extra.shift_remove_entry("constrainedSampling"));
+    Ok(ToolOffer { spec: Arc::new(spec), label: tool.label, options })
 }
 
 /// The parts of a tool's output that travel as `extra`.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pi_protocol::theme::Token;
-use pi_protocol::{ContextUsage, SessionStats, State, ThinkingLevel};
+use pi_protocol::{AssistantMessage, ContextUsage, SessionStats, State, ThinkingLevel};
 
 use crate::context::Context;
 use crate::text::{Line, format};
@@ -18,6 +18,19 @@ pub struct Footer {
     pub stats: SessionStats,
     pub usage: Option<ContextUsage>,
     pub branch: Option<String>,
+    pub routed: Option<Routed>,
+}
+
+/// Who wrote the latest whole reply, which is news when the model is virtual.
+pub struct Routed {
+    model: String,
+    level: Option<ThinkingLevel>,
+}
+
+impl Routed {
+    pub fn of(reply: &AssistantMessage) -> Option<Self> {
+        (!reply.is_unfinished()).then(|| Self { model: reply.model.clone(), level: reply.thinking_level })
+    }
 }
 
 impl Footer {
@@ -41,13 +54,16 @@ impl Footer {
         let provider = if is_narrow { String::new() } else { format!("{}/", model.provider) };
         let line = context.line(provider, Token::Dim).with(&model.id, context.fg(Token::Muted));
         let level = self.state.thinking_level;
-        match level {
+        let line = match level {
             _ if !model.reasoning => line,
             ThinkingLevel::Off => line.with(" · thinking off", context.fg(Token::Dim)),
             _ => line
                 .with(" · ", context.fg(Token::Dim))
                 .with(level.as_str(), context.fg(thinking_token(level))),
-        }
+        };
+        let Some(routed) = self.routed.as_ref().filter(|_| model.is_virtual()) else { return line };
+        let level = routed.level.map(|level| format!(" · {}", level.as_str())).unwrap_or_default();
+        line.with(format!(" → {}{level}", routed.model), context.fg(Token::Dim))
     }
 
     fn spending(&self, context: &Context) -> Line {

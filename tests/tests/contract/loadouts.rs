@@ -2,7 +2,7 @@
 
 use pi_tests::{Reply, World, assert_contains, assert_lacks, json};
 
-use crate::probe::{Probe, answer_hook, call, chatty, last_result, plan, print, replying};
+use crate::probe::{Probe, answer_hook, call, chatty, last_result, plan, print, replying, with_probe};
 
 #[test]
 fn an_extension_redescribes_its_own_tool_and_needs_steer_to_hide_anothers() {
@@ -71,4 +71,25 @@ fn a_call_that_a_tool_makes_is_told_under_its_parent() {
         [&end["toolCallId"], &end["result"]["content"][0]["text"]],
         [&inner["toolCallId"], &json!("inner\n")]
     );
+}
+
+#[test]
+fn calls_that_a_tool_makes_are_in_the_json_stream_and_on_its_saved_result() {
+    let inner =
+        json!(["agent.call-tool", "probe", {"step": ["agent.call-tool", "read", {"path": "absent"}]}]);
+    let large = json!(["agent.call-tool", "write", {"path": "a.txt", "content": "x".repeat(9000)}]);
+    let world = replying(call(json!(["in-turn", inner, large])));
+    let events = with_probe(&world, &["agents"]).args(["--mode", "json", "Go"]).run().success().json_lines();
+    let ended = Vec::from_iter(events.iter().filter(|event| event["type"] == "tool_execution_end"));
+    assert_eq!(Vec::from_iter(ended.iter().map(|end| &end["toolName"])), ["read", "probe", "write", "probe"]);
+    assert_eq!(ended[0]["parentToolCallId"], ended[1]["toolCallId"]);
+    assert_eq!(ended[1]["parentToolCallId"], ended[3]["toolCallId"]);
+
+    let entries = world.session_entries();
+    let record = entries.iter().find_map(|entry| entry["message"].get("nestedCalls")).expect("a record");
+    let [probe, read, write] = [0, 1, 2].map(|at| &record["calls"][at]);
+    assert_eq!([&probe["status"], &read["status"], &read["arguments"]["path"]], ["ok", "error", "absent"]);
+    assert_contains!(read["error"].to_string(), "absent");
+    assert_eq!((write.get("arguments"), &write["argumentsBytes"]), (None, &json!(9029)));
+    assert_eq!(record["complete"], false);
 }

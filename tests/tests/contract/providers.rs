@@ -138,3 +138,44 @@ fn a_scripts_provider_makes_images_with_its_own_key() {
     let pi = world.pi(["--grant", "-p", "/draw"]).extension(world.write("~/studio.ts", script));
     assert_eq!(pi.run().success().stdout, "brush used paint\n");
 }
+
+#[test]
+fn its_models_and_its_default_can_follow_the_login() {
+    let (world, origin) = (World::new(), origin());
+    let config = json!({"modelsNeedLogin": true, "defaultModel": "cracker-fresh"});
+    plan(&world, json!({"parrot": origin.url(), "parrot_config": config}));
+    let pi = || {
+        with_probe(&world, &[&format!("net:{}", origin.url()), "credential:parrot"])
+            .args(["--provider", "parrot"])
+    };
+    let terminal = pi().terminal();
+    terminal.wait_for("polly");
+    terminal.submit("/login parrot");
+    terminal.wait_for("Parrot account");
+    terminal.send(key::ENTER);
+    terminal.wait_for("Parrot word");
+    terminal.submit("cracker");
+    terminal.wait_for("Signed in to");
+    drop(terminal);
+    assert_eq!(Probe(pi().rpc()).call(json!({"type": "get_state"}))["model"]["id"], "cracker-fresh");
+}
+
+#[test]
+fn revoking_a_permission_withdraws_the_provider_that_needed_it() {
+    let (world, model) = (chatty(), Model::scripted([]));
+    plan(&world, json!({"providers": {"shop": model.provider()}}));
+    let terminal = with_probe(&world, &[&format!("net:{}", model.server().url())]).terminal();
+    terminal.wait_for("scripted/main");
+    terminal.submit("/model");
+    terminal.wait_for("shop");
+    terminal.send(key::ESCAPE);
+    terminal.wait_until_gone("shop");
+
+    terminal.submit("/extensions");
+    terminal.wait_for("Granted: net:");
+    terminal.send([key::ENTER, key::DOWN, key::ENTER].concat());
+    terminal.wait_for("Revoked net:");
+    terminal.submit("/model");
+    let listed = terminal.wait_for(Model::OTHER_ID);
+    assert_eq!(listed.lines().find(|line| line.contains("shop") && line.contains("main")), None);
+}

@@ -121,3 +121,10 @@ fn a_virtual_model_needs_steer_and_an_id_of_its_own_and_can_be_taken_back() {
     probe.ok(json!(["registry.remove-model", Model::PROVIDER, "auto"]));
     assert_eq!(probe.ok(json!(["model.available"])), json!(["scripted/main", "scripted/other"]));
 }
+
+#[test]
+fn the_footer_says_where_the_last_reply_came_from() {
+    let world = chatty();
+    offer_router(&world, to(Model::OTHER_ID));
+    routed(&world, STEERING).arg("Go").terminal().wait_for("→ other");
+}

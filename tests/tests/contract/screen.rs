@@ -280,3 +280,22 @@ fn an_editor_of_its_own_shares_its_text_and_passes_keys_on() {
     terminal.send(key::ctrl('d'));
     assert_eq!(terminal.wait_for_exit(), Some(0));
 }
+
+#[test]
+fn a_terminal_that_asks_is_told_what_each_dialog_waits_for() {
+    let world = crate::probe::replying(pi_tests::Reply::call("raw_wait", json!({"blockedKind": "auth"})));
+    let terminal = world.pi(["--offline"]).extension(pi_tests::component("probe-raw")).terminal();
+    let wait_for_report = |report: &str| {
+        pi_tests::eventually(report, || terminal.raw().contains(&format!("\x1b]7501;{report}\x1b\\")));
+    };
+    wait_for_report("?");
+    terminal.send("\x1b]7501;?\x1b\\");
+    wait_for_report("state=idle:app=pi");
+    terminal.submit("Go");
+    // The messages are the titles, "First" and "Second".
+    wait_for_report("state=blocked:app=pi:kind=auth:msg=Rmlyc3Q=");
+    terminal.submit("one");
+    wait_for_report("state=blocked:app=pi:kind=question:msg=U2Vjb25k");
+    terminal.submit("two");
+    wait_for_report("state=done:app=pi");
+}

@@ -3,6 +3,7 @@
 mod apis;
 mod catalogue;
 mod cloud;
+mod constrained;
 mod credentials;
 mod google;
 mod history;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pi_tests::{Pi, Server, Value, World, json};
+use pi_tests::{Pi, Request, Server, Value, World, json};
 
 use crate::PNG;
 use crate::apis::{self, Api};
@@ -53,15 +53,18 @@ fn last_body(api: Api, start: impl Fn(&World) -> Pi) -> Value {
     world.settings(json!({"transport": "sse"}));
     world.write("dot.png", BASE64_STANDARD.decode(PNG).unwrap());
     start(&world).arg("@dot.png").args(ARGUMENTS).env("AWS_BEDROCK_FORCE_HTTP1", "1").run().success();
-    let request = server.requests().pop().unwrap();
-    let mut body = match request.header("content-encoding") {
+    let mut body = body_of(&world, server.requests().pop().unwrap());
+    blank_own_words(&mut body);
+    body
+}
+
+pub fn body_of(world: &World, request: Request) -> Value {
+    match request.header("content-encoding") {
         Some("zstd") => {
             world.node(["-p", UNZSTD]).stdin(request.body).run().success().stdout.parse().unwrap()
         }
         _ => request.json(),
-    };
-    blank_own_words(&mut body);
-    body
+    }
 }
 
 /// The prompt, the tool's wording, the session's id and the times are each program's own.
@@ -86,7 +89,7 @@ fn blank_own_words(value: &mut Value) {
     }
 }
 
-fn differences(path: &str, ours: &Value, theirs: &Value) -> Vec<String> {
+pub fn differences(path: &str, ours: &Value, theirs: &Value) -> Vec<String> {
     match (ours, theirs) {
         (Value::Object(a), Value::Object(b)) => {
             let keys = BTreeSet::from_iter(a.keys().chain(b.keys()));

@@ -8,14 +8,12 @@ use anyhow::{Context, Result};
 use super::entry::Entry;
 
 /// Switches for features that no codec here uses.
-const UNUSED_SWITCHES: [&str; 9] = [
+const UNUSED_SWITCHES: [&str; 7] = [
     "allowedFallbackModels",
     "supportsAdditionalTools",
     "supportsMidConvoSystemMessages",
     "supportsMidConvoToolAdditions",
     "supportsMidConvoToolChanges",
-    "supportsOpenAIGrammarTools",
-    "supportsStrictTools",
     "supportsTemperature",
     "supportsToolSearch",
 ];

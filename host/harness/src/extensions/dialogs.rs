@@ -29,8 +29,13 @@ impl Stage {
     /// Has the user pick one of `choices`, in a dialog that no extension can imitate.
     pub async fn choose<T>(&self, title: String, choices: Vec<(String, T)>) -> Option<T> {
         let options = choices.iter().map(|(label, _)| label.clone()).collect();
-        let dialog =
-            Dialog { asker: Asker::Host, title, kind: DialogKind::Select { options }, timeout: None };
+        let dialog = Dialog {
+            asker: Asker::Host,
+            title,
+            kind: DialogKind::Select { options },
+            timeout: None,
+            blocked_kind: None,
+        };
         let Answer::Text(chosen) = self.ask(dialog).await? else { return None };
         choices.into_iter().find(|(label, _)| *label == chosen).map(|(_, choice)| choice)
     }

@@ -4,14 +4,14 @@ use std::{sync::Arc, time::Instant};
 
 use pi_agent::CheckedTool;
 use pi_protocol::{
-    ToolContext, ToolOutput,
+    Event, ToolContext, ToolOutput,
     client::Error,
     extension::{Call, Guards, Progress},
 };
 use pi_tools::Toolbox;
 use serde_json::{Value, json};
 
-use super::{Extensions, ToolUse};
+use super::{Core, Extensions, ToolUse};
 
 impl Extensions {
     /// Runs a tool through the guards, for the call's agent.
@@ -26,23 +26,18 @@ impl Extensions {
             return core.call_tool(name, arguments, parent_id, context).await;
         }
         let about = json!({ "toolCallId": context.call_id, "toolName": name, "parentToolCallId": parent_id, "args": arguments });
-        self.announce("tool_execution_start", || about.clone()).await;
-        let (extensions, mut end) = (self.me(), about.clone());
+        self.announce("tool_execution_start", told(&*core, "tool_execution_start", about.clone())).await;
+        let (extensions, listeners, mut end) = (self.me(), core.clone(), about.clone());
         context.progress = Arc::new(move |partial| {
-            extensions.post("tool_execution_update", || {
-                let mut update = about.clone();
-                update["partialResult"] = json!(partial);
-                update
-            });
+            let mut update = about.clone();
+            update["partialResult"] = json!(partial);
+            extensions.post("tool_execution_update", told(&*listeners, "tool_execution_update", update));
         });
         let began = Instant::now();
         let output = core.call_tool(name, arguments, parent_id, context).await;
-        let ended = || {
-            (end["result"], end["isError"]) = (json!(output), output.is_error.into());
-            end["durationMs"] = (began.elapsed().as_millis() as u64).into();
-            end
-        };
-        self.announce("tool_execution_end", ended).await;
+        (end["result"], end["isError"]) = (json!(output), output.is_error.into());
+        end["durationMs"] = (began.elapsed().as_millis() as u64).into();
+        self.announce("tool_execution_end", told(&*core, "tool_execution_end", end)).await;
         output
     }
 
@@ -78,6 +73,14 @@ impl Extensions {
         let output = core.call_built_in(name, &call.cwd, Value::clone(&tool.arguments), context).await;
         self.guard_result(&call, tool, output).await
     }
+}
+
+/// Tells the front end of a nested call, and returns the payload for extensions.
+fn told(core: &dyn Core, name: &str, mut event: Value) -> impl FnOnce() -> Value + Send + use<> {
+    event["type"] = name.into();
+    let event = Arc::new(event);
+    core.publish(Event::NestedCall(event.clone()));
+    move || Arc::unwrap_or_clone(event)
 }
 
 /// The context of a tool call that an extension makes while it serves `call`.

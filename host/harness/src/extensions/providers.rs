@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use pi_files::Access;
 use pi_policy::{DATA_FOLDER, Permission};
 use pi_protocol::{
+    auth::LoginMethod,
     client::{Error, Result},
     extension::{Fault, Offer, ProviderOffer, ProviderRequest},
     json,
@@ -146,10 +147,15 @@ impl Extensions {
 
     /// Asks every provider that lists its own models, and says whether there is any.
     pub async fn refresh_models(&self) -> bool {
+        self.refresh_models_of(None).await
+    }
+
+    /// Like [`Self::refresh_models`], for only the provider with this id if one is given.
+    pub async fn refresh_models_of(&self, id: Option<&str>) -> bool {
         let active = self.members().into_iter().filter(|member| member.standing() == Standing::Active);
         let listing: Vec<_> = active
             .flat_map(|member| offered(&member).into_iter().map(move |provider| (member.clone(), provider)))
-            .filter(|(_, provider)| provider.lists_models)
+            .filter(|(_, provider)| provider.lists_models && id.is_none_or(|id| id == provider.id))
             .collect();
         join_all(listing.iter().map(|(member, provider)| self.refresh_provider(member, provider))).await;
         !listing.is_empty()
@@ -157,6 +163,7 @@ impl Extensions {
 
     async fn refresh_provider(&self, member: &Arc<Member>, provider: &ProviderOffer) {
         let refreshed = async {
+            self.show_login(provider).await?;
             let models = member
                 .guest()?
                 .provider(self.stage.lasting_call(), &provider.id, ProviderRequest::ListModels)
@@ -180,11 +187,28 @@ impl Extensions {
         }
     }
 
-    /// Registers `provider` with `models`, which may name addresses and variables of their own.
+    /// Passes the login, renewed if need be, through the `api-key` of a provider whose models depend on it.
+    async fn show_login(&self, provider: &ProviderOffer) -> std::result::Result<(), Fault> {
+        let registry = &self.providers.registry;
+        let is_signed_in =
+            || registry.login_info(&provider.id).is_some_and(|it| it.method == LoginMethod::Oauth);
+        if provider.config["modelsNeedLogin"] == true && is_signed_in() {
+            registry.secret(&provider.id).await.map_err(|error| Fault::Error(error.to_string()))?;
+        }
+        Ok(())
+    }
+
+    /// Registers `provider` with `models`, which may name addresses and variables of their own. They are an
+    /// array, or `{models, defaultModel}`.
     fn put_listed(&self, member: &Arc<Member>, provider: &ProviderOffer, models: Value) -> Result<()> {
         let mut listed = provider.clone();
         if let Value::Object(config) = &mut listed.config {
-            config.insert("models".into(), models);
+            match models {
+                Value::Object(answer) => config.extend(
+                    answer.into_iter().filter(|(key, _)| matches!(key.as_str(), "models" | "defaultModel")),
+                ),
+                models => drop(config.insert("models".into(), models)),
+            }
         }
         let policy = member.clearance.policy();
         let mut needs = self.provider_needs(member, &listed).into_iter();

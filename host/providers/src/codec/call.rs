@@ -6,7 +6,7 @@ use pi_protocol::{JsonObject, Model, ModelRequest, ThinkingLevel, ToolSpec};
 use serde_json::Value;
 
 use super::compat::{AffinityFormat, Compat};
-use super::{Api, sparse};
+use super::{Api, Constraints, sparse};
 use crate::Options;
 use crate::auth::Access;
 
@@ -29,6 +29,7 @@ pub(crate) struct Call<'a> {
     pub request: &'a ModelRequest,
     pub system: String,
     pub tools: Vec<Arc<ToolSpec>>,
+    pub constraints: Constraints,
     pub access: &'a Access,
     /// Where the API lives, without a closing slash.
     pub base_url: String,

@@ -28,6 +28,9 @@ pub(crate) struct Compat {
     pub thinking_token_budget_field: Option<String>,
     pub supports_thinking_token_budget: bool,
     pub supports_strict_mode: Option<bool>,
+    pub supports_strict_tools: bool,
+    #[serde(rename = "supportsOpenAIGrammarTools")]
+    pub supports_grammar_tools: bool,
     pub cache_control_format: Option<String>,
     pub send_session_affinity_headers: Option<bool>,
     pub session_affinity_format: Option<AffinityFormat>,

@@ -12,6 +12,10 @@ use crate::wire::ids::IdRule;
 pub(super) struct Mistral<'a>(pub &'a Call<'a>);
 
 impl Codec for Mistral<'_> {
+    fn enforces_schemas(&self) -> bool {
+        self.0.compat.supports_strict_mode == Some(true)
+    }
+
     fn id_rule(&self) -> IdRule {
         IdRule::Nine
     }
@@ -22,7 +26,9 @@ impl Codec for Mistral<'_> {
             Block::Thinking(block) => thinking_part(block),
             _ => None,
         }));
-        items.push(sparse!({"role": "assistant", "content": content, "tool_calls": function_calls(blocks)}));
+        items.push(
+            sparse!({"role": "assistant", "content": content, "tool_calls": function_calls(self.0, blocks)}),
+        );
     }
 
     fn results(&self, results: &[Outcome], items: &mut Vec<Value>) {
@@ -48,7 +54,7 @@ impl Codec for Mistral<'_> {
             "model": call.wire_id,
             "stream": true,
             "max_tokens": call.max_tokens(room),
-            "tools": non_empty(call.tools.iter().map(|tool| function_tool(tool, Some(false)))),
+            "tools": non_empty(call.tools.iter().map(|tool| function_tool(call, tool, Some(false)))),
             "reasoning_effort": call.mapped_effort().or((has_levels && call.thinks()).then_some("high")),
             "prompt_mode": (!has_levels && call.thinks()).then_some("reasoning"),
             "prompt_cache_key": call.session_id(),

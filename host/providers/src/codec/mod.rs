@@ -6,17 +6,20 @@ mod call;
 mod claude;
 mod compat;
 mod completions;
+mod constraints;
 mod gateway;
 mod gemini;
 mod interactions;
 mod mistral;
 mod responses;
+mod strict;
 
 use pi_protocol::{AssistantMessage, Block, Content, Image, JsonObject};
 use serde_json::Value;
 
 pub(crate) use call::{Call, Retention};
 pub(crate) use compat::Compat;
+pub(crate) use constraints::{Constraints, Strictness, TextInputs};
 
 use crate::wire::assembler::Assembler;
 use crate::wire::fault::Fault;
@@ -87,10 +90,14 @@ impl Api {
 /// Writes one request.
 ///
 /// `reply`, `results` and `prompt` add to the items of one exchange. Their output is reused by later
-/// requests, so it may depend on the model but on nothing else of the call.
+/// requests, so it may depend on the model and the [`TextInputs`], but on nothing else of the call.
 pub(crate) trait Codec {
     fn id_rule(&self) -> IdRule {
         IdRule::UpTo(64)
+    }
+    /// Whether the model can be held to a tool's schema.
+    fn enforces_schemas(&self) -> bool {
+        false
     }
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>);
     /// Adds to the items of a reply who wrote it, for an API that converts histories itself.

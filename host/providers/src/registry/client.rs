@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use pi_protocol::{AssistantMessage, Model, ModelClient, ModelRequest, Reply, StreamEvent};
+use pi_protocol::{AssistantMessage, Failure, Model, ModelClient, ModelRequest, Reply, StreamEvent};
 
 use super::{Provider, Registry};
 use crate::auth::{Access, Freshness};
+use crate::codec::Strictness;
 use crate::wire::fault::Fault;
 use crate::wire::reading::{Reading, Report};
 use crate::wire::{request, send};
@@ -93,9 +94,17 @@ impl Registry {
         report.secrets = access.secrets();
         report.sign_in_hint = Some(request.model.provider.clone());
 
-        let mut prepared = request::prepare(request, &access, &shared.options, &shared.prefixes)?;
+        let request = &*request;
+        let prepare =
+            |strict_from| request::prepare(request, &access, &shared.options, &shared.prefixes, strict_from);
+        let mut prepared = prepare(Strictness::Prefer)?;
         report.sent_images = prepared.has_images;
-        let frames = send::send(&mut prepared, request, &access, &shared.http, &shared.options).await?;
+        let mut sent = send::send(&mut prepared, request, &access, &shared.http, &shared.options).await;
+        if prepared.can_relax && sent.as_ref().is_err_and(blames_schemas) {
+            prepared = prepare(Strictness::Require)?;
+            sent = send::send(&mut prepared, request, &access, &shared.http, &shared.options).await;
+        }
+        let frames = sent?;
         Ok(Reading::new(
             frames,
             prepared.decoder,
@@ -105,6 +114,13 @@ impl Registry {
         )
         .watched_by(request.hooks.clone()))
     }
+}
+
+/// Providers limit the number and size of strict schemas in ways that can't be told beforehand.
+fn blames_schemas(fault: &Fault) -> bool {
+    let message = fault.message.to_lowercase();
+    matches!(fault.failure, Failure::Final)
+        && ["schema", "grammar", "strict"].iter().any(|word| message.contains(word))
 }
 
 /// The user's key goes only to an address that the provider has now, whatever the caller's copy says.

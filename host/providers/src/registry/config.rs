@@ -24,6 +24,8 @@ pub(crate) struct ProviderConfig {
     pub compat: JsonObject,
     pub auth_header: Option<bool>,
     pub models: Option<Vec<ModelConfig>>,
+    /// The model to use when none is chosen.
+    pub default_model: Option<String>,
     pub model_overrides: IndexMap<String, ModelConfig>,
     pub classifier_model_overrides: IndexMap<String, ModelConfig>,
     pub image_model_overrides: IndexMap<String, ModelConfig>,

@@ -172,7 +172,8 @@ impl Provider {
 
     pub fn default_model(&self) -> Option<Arc<Model>> {
         let of_account = self.list().and_then(|list| list.default_model.as_deref());
-        let mut usual = of_account.into_iter().chain(self.builtin.map(|builtin| builtin.default_model));
+        let given = self.layers().rev().filter_map(|layer| layer.default_model.as_deref());
+        let mut usual = given.chain(of_account).chain(self.builtin.map(|builtin| builtin.default_model));
         let recommended = usual.find_map(|id| self.model(id));
         recommended.or_else(|| self.model(self.listings().min_by_key(|listing| listing.rank)?.id))
     }

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::fault::Fault;
 use super::frames::{MAX_EVENT_BYTES, too_large};
 use super::lenient::{parse_arguments, unescape};
+use crate::codec::TextInputs;
 use crate::price;
 
 const MAX_TOOL_CALLS: usize = 1024;
@@ -29,6 +30,8 @@ struct OpenBlock {
     content_index: usize,
     /// A call's arguments so far.
     arguments: String,
+    /// The parameter that `arguments` are the value of, if they come as bare text.
+    text_parameter: Option<String>,
     /// The escape of a high surrogate whose other half may start the next piece.
     held: String,
 }
@@ -87,6 +90,17 @@ impl Assembler {
             Block::ToolCall(ToolCall { id, name: name.into(), arguments, ..ToolCall::default() }),
         );
         Ok(())
+    }
+
+    /// Makes the pieces of a call the text of its tool's one parameter. Listeners still hear them as JSON.
+    pub fn expect_text(&mut self, number: usize, inputs: &TextInputs) {
+        let Some(at) = self.find(Slot::Call(number)) else { return };
+        let OpenBlock { content_index, ref mut text_parameter, .. } = self.open[at];
+        if let (None, Block::ToolCall(call)) = (&*text_parameter, &self.message.content[content_index]) {
+            let parameter = text_parameter.insert(inputs.parameter(&call.name).into());
+            let delta = format!("{{\"{}\":\"", escaped(parameter));
+            self.emit(Delta::ToolcallDelta { content_index, delta });
+        }
     }
 
     /// Adds a piece of text, thinking or arguments. A piece that is not a string is added as JSON,
@@ -176,7 +190,11 @@ impl Assembler {
         if !self.open[at].held.is_empty() {
             self.append_at(at, char::REPLACEMENT_CHARACTER.into());
         }
-        let OpenBlock { content_index, arguments, .. } = self.open.remove(at);
+        let OpenBlock { content_index, mut arguments, text_parameter, .. } = self.open.remove(at);
+        if let Some(parameter) = text_parameter {
+            arguments = serde_json::json!({parameter: arguments}).to_string();
+            self.emit(Delta::ToolcallDelta { content_index, delta: "\"}".into() });
+        }
         let delta = match &mut self.message.content[content_index] {
             Block::Thinking(block) => Delta::ThinkingEnd { content_index, content: block.thinking.clone() },
             Block::ToolCall(call) => {
@@ -285,7 +303,13 @@ impl Assembler {
 
     fn push(&mut self, slot: Slot, block: Block) {
         let content_index = self.message.content.len();
-        self.open.push(OpenBlock { slot, content_index, arguments: String::new(), held: String::new() });
+        self.open.push(OpenBlock {
+            slot,
+            content_index,
+            arguments: String::new(),
+            text_parameter: None,
+            held: String::new(),
+        });
         self.message.content.push(block);
     }
 
@@ -294,7 +318,7 @@ impl Assembler {
             return;
         }
         self.bytes += delta.len();
-        let OpenBlock { content_index, ref mut arguments, .. } = self.open[at];
+        let OpenBlock { content_index, ref mut arguments, ref text_parameter, .. } = self.open[at];
         let event = match &mut self.message.content[content_index] {
             Block::Text(block) => {
                 block.text += &delta;
@@ -306,6 +330,7 @@ impl Assembler {
             }
             _ => {
                 *arguments += &delta;
+                let delta = if text_parameter.is_some() { escaped(&delta) } else { delta };
                 Delta::ToolcallDelta { content_index, delta }
             }
         };
@@ -315,4 +340,10 @@ impl Assembler {
     fn emit(&mut self, delta: Delta) {
         self.events.push(StreamEvent::Delta(delta, self.message.usage));
     }
+}
+
+/// `text` as it stands between the quotes of a JSON string.
+fn escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }

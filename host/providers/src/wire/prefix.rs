@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::history::{Exchange, Size, opening_reply};
 use super::ids::TakenIds;
-use crate::codec::Codec;
+use crate::codec::{Codec, TextInputs};
 
 /// Enough for a conversation and the child agents that run beside it.
 const MAX_CONVERSATIONS: usize = 16;
@@ -23,6 +23,7 @@ pub(crate) struct Prefixes(Mutex<Vec<Prefix>>);
 /// The whole exchanges at the start of one conversation.
 struct Prefix {
     model: Arc<Model>,
+    text_inputs: TextInputs,
     /// Weak references keep the addresses from being reused without keeping the messages.
     messages: Vec<Weak<Message>>,
     /// Array items, each followed by a comma.
@@ -42,10 +43,16 @@ pub(crate) struct Encoded<'a> {
 }
 
 impl Prefixes {
-    pub fn encode(&self, messages: &[Arc<Message>], model: &Arc<Model>, codec: &dyn Codec) -> Encoded<'_> {
+    pub fn encode(
+        &self,
+        messages: &[Arc<Message>],
+        model: &Arc<Model>,
+        text_inputs: &TextInputs,
+        codec: &dyn Codec,
+    ) -> Encoded<'_> {
         // The last exchange may still grow, and it carries the cache marker, so it is never kept.
         let last_start = messages.iter().rposition(|message| opening_reply(message).is_some()).unwrap_or(0);
-        let mut prefix = self.take(messages, model);
+        let mut prefix = self.take(messages, model, text_inputs);
         let mut ids = TakenIds { earlier: &prefix.ids, new: HashSet::new() };
         let settled = &messages[prefix.messages.len()..last_start];
         for messages in settled.chunk_by(|_, next| opening_reply(next).is_none()) {
@@ -71,7 +78,7 @@ impl Prefixes {
     }
 
     /// The kept prefix that `messages` continue with a new exchange, or an empty one.
-    fn take(&self, messages: &[Arc<Message>], model: &Arc<Model>) -> Prefix {
+    fn take(&self, messages: &[Arc<Message>], model: &Arc<Model>, text_inputs: &TextInputs) -> Prefix {
         let continues = |prefix: &Prefix| {
             let next = messages.get(prefix.messages.len());
             next.is_some_and(|next| opening_reply(next).is_some())
@@ -81,12 +88,14 @@ impl Prefixes {
                     .zip(messages)
                     .all(|(kept, message)| kept.as_ptr() == Arc::as_ptr(message))
                 && (Arc::ptr_eq(&prefix.model, model) || prefix.model == *model)
+                && prefix.text_inputs == *text_inputs
         };
         let mut kept = self.0.lock();
         match kept.iter().rposition(continues) {
             Some(at) => kept.remove(at),
             None => Prefix {
                 model: model.clone(),
+                text_inputs: text_inputs.clone(),
                 messages: Vec::new(),
                 json: Vec::new(),
                 ids: HashSet::new(),

@@ -12,12 +12,14 @@ use super::reading::{Reading, Report};
 use super::request::prepare;
 use crate::auth::Access;
 use crate::codec::Api;
+use crate::codec::Strictness;
 use crate::{Error, Options};
 
 /// The events that a successful response from `model` gives, if its body arrives in these chunks.
 pub fn replay(model: Arc<Model>, chunks: Vec<Vec<u8>>) -> Result<BoxStream<'static, StreamEvent>, Error> {
     let request = ModelRequest::new(model, Vec::new(), CancellationToken::new());
-    let prepared = prepare(&request, &Access::default(), &Options::default(), &Prefixes::default())?;
+    let prepared =
+        prepare(&request, &Access::default(), &Options::default(), &Prefixes::default(), Strictness::Prefer)?;
     let framing =
         if prepared.api == Api::Bedrock { Framing::AwsEventStream } else { Framing::ServerSentEvents };
     let body = stream::iter(chunks).map(|chunk| Ok(Bytes::from(chunk))).boxed();

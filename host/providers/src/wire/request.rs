@@ -9,7 +9,7 @@ use super::history::opening_reply;
 use super::prefix::{Encoded, Prefixes};
 use crate::Options;
 use crate::auth::{Access, base_url, wire_id};
-use crate::codec::{Api, Call, Compat, Decoder, Retention};
+use crate::codec::{Api, Call, Compat, Constraints, Decoder, Retention, Strictness};
 
 pub(crate) struct Prepared {
     pub api: Api,
@@ -19,6 +19,8 @@ pub(crate) struct Prepared {
     pub body: Vec<u8>,
     pub decoder: Box<dyn Decoder>,
     pub has_images: bool,
+    /// Whether it has a strict schema that its tool can do without.
+    pub can_relax: bool,
 }
 
 pub(crate) fn prepare(
@@ -26,6 +28,7 @@ pub(crate) fn prepare(
     access: &Access,
     options: &Options,
     prefixes: &Prefixes,
+    strict_from: Strictness,
 ) -> Result<Prepared, Fault> {
     let model = &*request.model;
     let in_model =
@@ -38,11 +41,12 @@ pub(crate) fn prepare(
         }
         Some(_) => Retention::Short,
     };
-    let call = Call {
+    let mut call = Call {
         api: Api::named(&model.api).map_err(in_model)?,
         compat: Compat::of(model).map_err(in_model)?,
         system: system.text(),
         tools: system.tools_added,
+        constraints: Constraints::default(),
         base_url: base_url(model, access)?,
         wire_id: wire_id(model, access),
         model,
@@ -51,8 +55,9 @@ pub(crate) fn prepare(
         retention,
         options,
     };
+    call.constraints = Constraints::of(&call, strict_from)?;
     let codec = call.api.codec(&call);
-    let history = prefixes.encode(&request.messages, &request.model, &*codec);
+    let history = prefixes.encode(&request.messages, &request.model, &call.constraints.text_inputs, &*codec);
     let draft = codec.draft(room_for_reply(&call, &history))?;
     let has_images = history.size.has_images;
     let url = Url::parse(&draft.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -66,6 +71,7 @@ pub(crate) fn prepare(
         body: history.into_body(&draft.fields, draft.history_key, draft.leading.as_ref()),
         decoder: codec.decoder(),
         has_images,
+        can_relax: call.constraints.can_relax,
     })
 }
 
@@ -147,7 +153,8 @@ mod tests {
     }
 
     fn body(request: &ModelRequest, prefixes: &Prefixes) -> Value {
-        let prepared = prepare(request, &Access::default(), &Options::default(), prefixes).unwrap();
+        let prepared =
+            prepare(request, &Access::default(), &Options::default(), prefixes, Strictness::Prefer).unwrap();
         serde_json::from_slice(&prepared.body).unwrap()
     }
 

@@ -61,6 +61,8 @@ pub(crate) struct Imports {
     /// What it has registered at run time, by kind and name.
     offers: HashSet<(&'static str, String)>,
     processes: process::Running,
+    /// What its next dialog waits for.
+    next_blocked_kind: Option<pi_protocol::ui::BlockedKind>,
     last_view: u32,
 }
 
@@ -69,7 +71,7 @@ impl Imports {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(limits::HANDLES);
         let (alarms, work, slots, offers, processes, last_view) = Default::default();
-        Self { context, handles, alarms, work, slots, offers, processes, last_view }
+        Self { context, handles, alarms, work, slots, offers, processes, next_blocked_kind: None, last_view }
     }
 
     fn query(&self, query: Query) -> String {

@@ -8,7 +8,7 @@ use pi_protocol::{
     extension::Query,
     json,
     theme::{Theme, Token},
-    ui::{Answer, Asker, Dialog, DialogKind, Indicator, Mode, Placement, UiUpdate},
+    ui::{Answer, Asker, BlockedKind, Dialog, DialogKind, Indicator, Mode, Placement, UiUpdate},
 };
 use serde::{Deserialize, Deserializer};
 
@@ -35,6 +35,7 @@ struct WorkingChange {
     indicator: Option<Option<Indicator>>,
     #[serde(deserialize_with = "present")]
     hidden_thinking_label: Option<Option<String>>,
+    blocked_kind: Option<BlockedKind>,
 }
 
 fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
@@ -58,7 +59,8 @@ impl Imports {
         true
     }
 
-    fn change_working(&self, change: WorkingChange) {
+    fn change_working(&mut self, change: WorkingChange) {
+        self.next_blocked_kind = change.blocked_kind.or(self.next_blocked_kind);
         let updates = [
             ("message", change.message.map(UiUpdate::WorkingMessage)),
             ("visible", change.visible.map(|visible| UiUpdate::WorkingVisible(visible.unwrap_or(true)))),
@@ -215,6 +217,7 @@ impl<T> ui::HostWithStore<T> for WithStore {
 
 async fn ask<T>(store: &Access<T>, dialog: ui::Dialog, kind: DialogKind) -> Option<Answer> {
     let context = context(store);
+    let blocked_kind = super::with(store, |imports| imports.next_blocked_kind.take());
     let _turn = context.take_turn().ok()?;
     let call = dialog.call.and_then(|id| context.calls.get(id));
     let cancel = call.as_ref().map(|call| call.cancel.clone()).unwrap_or_default();
@@ -222,6 +225,7 @@ async fn ask<T>(store: &Access<T>, dialog: ui::Dialog, kind: DialogKind) -> Opti
         asker: Asker::Extension(context.link.setup.name.clone()),
         title: clip(dialog.title),
         kind,
+        blocked_kind,
         timeout: dialog.timeout_ms.filter(|&milliseconds| milliseconds > 0).map(Duration::from_millis),
     };
     context.flush_screen();

@@ -56,7 +56,10 @@ impl App {
         let kind = DialogKind::Select { options: vec![RUN.into(), "Don't".into()] };
         let mut run = Some(run);
         self.ask(
-            DialogPanel::unasked(Dialog { asker: Asker::Host, title, kind, timeout: None }, true),
+            DialogPanel::unasked(
+                Dialog { asker: Asker::Host, title, kind, timeout: None, blocked_kind: None },
+                true,
+            ),
             move |app, answer| {
                 if let Some(run) = run.take().filter(|_| answer == Answer::Text(RUN.into())) {
                     run(app);

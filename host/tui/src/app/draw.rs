@@ -80,6 +80,7 @@ impl App {
         let result = self.terminal.draw(frame);
         self.check(result);
         self.update_window();
+        self.report_status();
         self.update_mirror();
         (self.drawn.at, self.drawn.due) = (Some(now), None);
         self.drawn.took = now.elapsed();
@@ -212,6 +213,7 @@ impl App {
     /// Restores the terminal and leaves the transcript on it.
     pub(super) fn leave(&mut self, by_choice: bool) {
         self.show_progress(false);
+        self.clear_status();
         crate::clipboard::leave().inspect(|request| self.write(request));
         self.terminal.hand_back();
         self.resend_images();

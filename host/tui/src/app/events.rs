@@ -6,6 +6,7 @@ use pi_protocol::{Diagnostic, EntryBody, Event, Message as Said};
 
 use super::App;
 use super::bridge::Message;
+use crate::footer::Routed;
 use crate::transcript::{Content, Welcome};
 
 impl App {
@@ -23,10 +24,12 @@ impl App {
     fn on_event(&mut self, event: Event) {
         self.transcript.apply(&event);
         self.work.apply(&event);
+        self.status.apply(&event);
         match event {
             Event::MessageEnd { message } => {
                 if let Said::Assistant(reply) = &*message {
                     self.footer.stats.add_usage(&reply.usage);
+                    self.footer.routed = Routed::of(reply).or(self.footer.routed.take());
                 }
             }
             Event::AgentSettled { .. } => {
@@ -87,6 +90,8 @@ impl App {
         })));
         let entries = self.client.context_entries();
         self.transcript.load(&entries);
+        self.footer.routed =
+            entries.iter().rev().find_map(|entry| Routed::of(entry.message()?.as_assistant()?));
         let prompts = entries.iter().rev().filter_map(|entry| match &**entry.message()? {
             Said::User(user) => Some(user.content.text()),
             _ => None,

@@ -152,6 +152,7 @@ impl App {
         question: Question,
         reply: oneshot::Sender<Option<Answer>>,
     ) {
+        self.status.note_question(id, &question);
         let is_elsewhere = !self.editor.text().is_empty() || !self.panels.is_empty();
         let dialog = match question {
             Question::Dialog(dialog) => {

@@ -41,6 +41,7 @@ impl App {
     pub(super) fn on_input(&mut self, input: Input, at: Instant) {
         match input {
             Input::Background(color) => self.on_background(color),
+            Input::StatusWanted => self.status.is_wanted = true,
             Input::AppearanceChanged => self.write(QUERY_BACKGROUND),
             Input::PasteTooLong => {
                 self.complain(format!(

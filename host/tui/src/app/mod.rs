@@ -16,6 +16,7 @@ mod outside;
 mod pointing;
 mod prompting;
 mod starting;
+mod status;
 mod tasks;
 mod work;
 
@@ -67,6 +68,7 @@ struct App {
     sent_with_images: Vec<Draft>,
     work: work::Work,
     start: starting::Start,
+    status: status::Status,
     tasks: tasks::Tasks,
     keys: keys::Keys,
     filter: filtering::Filter,
@@ -90,6 +92,7 @@ pub async fn run(client: Arc<dyn Client>, options: Options) -> io::Result<ExitCo
     let mut app = App::new(client.clone(), options, bridge)?;
     app.draw();
     app.write(QUERY_BACKGROUND);
+    app.ask_about_status();
     app.start();
     let ending = app.run_until_exit(&mut messages).await;
     app.leave(matches!(ending, Ok(0)));
@@ -125,6 +128,7 @@ impl App {
             queued: Default::default(),
             work: Default::default(),
             start: Default::default(),
+            status: Default::default(),
             tasks: Default::default(),
             keys: Default::default(),
             filter: Default::default(),

@@ -286,7 +286,9 @@ fn system_reply(bytes: &[u8]) -> Unit {
         [0x07, ..] => end + 1,
         _ => end,
     };
-    Some((length, background(&String::from_utf8_lossy(&bytes[2..end])).map(Input::Background)))
+    let reply = String::from_utf8_lossy(&bytes[2..end]);
+    let status = reply.starts_with("7501;?").then_some(Input::StatusWanted);
+    Some((length, status.or_else(|| background(&reply).map(Input::Background))))
 }
 
 fn background(reply: &str) -> Option<[u8; 3]> {

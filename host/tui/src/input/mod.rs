@@ -20,6 +20,8 @@ pub enum Input {
     Mouse(Mouse),
     /// The terminal's background colour.
     Background([u8; 3]),
+    /// The terminal wants reports of the program's status.
+    StatusWanted,
     /// The terminal switched between light and dark.
     AppearanceChanged,
 }

@@ -52,7 +52,7 @@ fn a_checklist_switches_groups_and_reorders() {
 fn dialog(asker: Asker) -> DialogPanel {
     let title = "Let kit do this?\n╔══╗ read files under ~/notes, to index them".into();
     let kind = DialogKind::Select { options: vec!["No".into(), "Yes, always".into()] };
-    DialogPanel::unasked(Dialog { asker, title, kind, timeout: None }, false)
+    DialogPanel::unasked(Dialog { asker, title, kind, timeout: None, blocked_kind: None }, false)
 }
 
 #[tokio::test]

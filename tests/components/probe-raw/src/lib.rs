@@ -57,6 +57,12 @@ impl tools::Guest for Raw {
                 owner: Owner::Instance,
             };
             String::from_utf8_lossy(&process::run_blocking(&command, &[])?.stdout).into_owned()
+        } else if arguments.contains("blockedKind") {
+            ui::set_working(&arguments);
+            let ask = |title: &str| {
+                ui::input(&ui::Dialog { title: title.into(), call: None, timeout_ms: None }, None)
+            };
+            format!("{:?}", [ask("First"), ask("Second")])
         } else {
             // An event for this very instance, which can't take it until the call returns.
             bus::emit("raw", "1");

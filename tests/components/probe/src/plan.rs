@@ -19,7 +19,7 @@ pub struct Plan {
     events: BTreeMap<String, Step>,
     hooks: BTreeMap<String, Step>,
     tools: BTreeMap<String, Step>,
-    /// Further options of those tools.
+    /// Further options of those tools. `parameters` replaces the schema.
     options: BTreeMap<String, BTreeMap<String, Value>>,
     /// Pairs of a kind of row and a name.
     renderers: Vec<(String, String)>,
@@ -27,6 +27,8 @@ pub struct Plan {
     providers: BTreeMap<String, provider::Config>,
     /// The origin of the provider `parrot`, which is all code.
     parrot: Option<String>,
+    /// Further keys of its configuration.
+    parrot_config: pi_sdk::serde_json::Map<String, Value>,
 }
 
 pub async fn install() -> Result<()> {
@@ -48,7 +50,11 @@ pub fn register(plan: Plan) -> Result<()> {
         for (name, step) in plan.tools {
             let tool = add_tool(pi, &name, step);
             for (key, value) in plan.options.get(&name).into_iter().flatten() {
-                tool.option(key, value);
+                if key == "parameters" {
+                    tool.schema(value.clone());
+                } else {
+                    tool.option(key, value);
+                }
             }
         }
         plan.renderers.iter().for_each(|(kind, name)| add_renderer(pi, kind, name));
@@ -57,7 +63,7 @@ pub fn register(plan: Plan) -> Result<()> {
                 Ok(json!({"answers": {model.id: context}, "usage": {"input": 1_000_000}}))
             });
         }
-        plan.parrot.inspect(|origin| add_parrot(pi, origin));
+        plan.parrot.inspect(|origin| add_parrot(pi, origin, plan.parrot_config));
     })
 }
 
@@ -162,18 +168,27 @@ fn add_renderer(pi: &mut Extension, kind: &str, name: &str) {
     pi.render(kind, name, move |row| Ok(describe(row).map(|text| vec![format!("drawn {text}")])));
 }
 
-fn add_parrot(pi: &mut Extension, origin: &str) {
+/// The key of the login that the parrot was shown last. It lists a model of that name.
+#[derive(Default)]
+struct LastKey(Option<String>);
+
+fn add_parrot(pi: &mut Extension, origin: &str, rest: pi_sdk::serde_json::Map<String, Value>) {
     let model = |id: &str| model::Model { id: id.into(), context_window: 100_000, ..model::Model::default() };
     let config = provider::Config {
         base_url: origin.into(),
         api: "parrot".into(),
         api_key: Some("none".into()),
         models: vec![model("polly")],
+        rest,
         ..provider::Config::default()
     };
     pi.provider("parrot", config)
         .generate(repeat)
-        .list_models(async move || Ok(vec![model("polly"), model("kea")]))
+        .list_models(async move || {
+            let of_login = with_state(|key: &mut LastKey| key.0.as_deref().map(model));
+            Ok([model("polly"), model("kea")].into_iter().chain(of_login).collect())
+        })
+        .api_key(async |login| Ok(with_state(|key: &mut LastKey| key.0.insert(login.access).clone())))
         .sign_in("Parrot account", async || {
             provider::show_device_code("CODE-1234", "https://example.com/device");
             let access = ui::input("Parrot word", None).await.context("no word was given")?;

@@ -115,7 +115,13 @@ async fn a_dialog_that_times_out_makes_way_for_the_next() {
     rig.extensions.stage.open(Arc::new(Away));
     let ask = |timeout| {
         let kind = DialogKind::Confirm { message: String::new() };
-        rig.extensions.stage.ask(Dialog { asker: Asker::Host, title: String::new(), kind, timeout })
+        rig.extensions.stage.ask(Dialog {
+            asker: Asker::Host,
+            title: String::new(),
+            kind,
+            timeout,
+            blocked_kind: None,
+        })
     };
     let (mut first, mut second) = (Box::pin(ask(Some(Duration::from_millis(1)))), Box::pin(ask(None)));
     if futures::poll!(&mut first).is_pending() {

@@ -29,8 +29,9 @@ impl Anthropic<'_> {
         let compat = &self.0.compat;
         let eager = (compat.supports_eager_tool_input_streaming != Some(false)).then_some(true);
         let mut tools = non_empty(self.0.tools.iter().map(|tool| {
-            let ToolSpec { name, description, parameters, .. } = &**tool;
-            sparse!({"name": name, "description": description, "eager_input_streaming": eager, "input_schema": input_schema(parameters)})
+            let ToolSpec { name, description, .. } = &**tool;
+            let (parameters, strict) = self.0.constraints.schema(tool);
+            sparse!({"name": name, "description": description, "eager_input_streaming": eager, "strict": strict, "input_schema": input_schema(parameters)})
         }))?;
         if let Some(marker) =
             self.0.cache_control().filter(|_| compat.supports_cache_control_on_tools != Some(false))
@@ -54,6 +55,10 @@ impl Anthropic<'_> {
 }
 
 impl Codec for Anthropic<'_> {
+    fn enforces_schemas(&self) -> bool {
+        self.0.compat.supports_strict_tools
+    }
+
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>) {
         let content = blocks.iter().filter_map(|block| match block {
             Block::Text(block) if has_text(&block.text) => Some(text_part(&block.text)),

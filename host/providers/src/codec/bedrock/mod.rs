@@ -73,22 +73,35 @@ impl Bedrock<'_> {
 
     /// A history with tool calls is refused without tools, so a run that has none declares an idle one.
     fn tools(&self) -> Option<Vec<Value>> {
-        let tool = |name: &str, description: &str, schema: &Value| {
+        let tool = |name: &str, description: &str, (schema, strict): (&Value, Option<bool>)| {
             let description = Some(description).filter(|text| !text.is_empty());
-            json!({"toolSpec": sparse!({"name": name, "description": description, "inputSchema": {"json": schema}})})
+            json!({"toolSpec": sparse!({"name": name, "description": description, "inputSchema": {"json": schema}, "strict": strict})})
         };
-        non_empty(self.0.tools.iter().map(|spec| tool(&spec.name, &spec.description, &spec.parameters)))
-            .or_else(|| {
-                let mut replies = self.0.request.messages.iter().filter_map(|message| message.as_assistant());
-                let has_calls = replies.any(|reply| reply.tool_calls().next().is_some());
-                has_calls.then(|| {
-                    vec![tool("none", "No tool is available. Do not call this.", &json!({"type": "object"}))]
-                })
+        non_empty(
+            self.0
+                .tools
+                .iter()
+                .map(|spec| tool(&spec.name, &spec.description, self.0.constraints.schema(spec))),
+        )
+        .or_else(|| {
+            let mut replies = self.0.request.messages.iter().filter_map(|message| message.as_assistant());
+            let has_calls = replies.any(|reply| reply.tool_calls().next().is_some());
+            has_calls.then(|| {
+                vec![tool(
+                    "none",
+                    "No tool is available. Do not call this.",
+                    (&json!({"type": "object"}), None),
+                )]
             })
+        })
     }
 }
 
 impl Codec for Bedrock<'_> {
+    fn enforces_schemas(&self) -> bool {
+        self.0.compat.supports_strict_mode == Some(true)
+    }
+
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>) {
         let content = blocks.iter().filter_map(|block| match block {
             Block::Text(block) if has_text(&block.text) => Some(text_part(&block.text)),

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::reasoning::{TEXT_FIELDS, add_detail};
-use crate::codec::{Call, Decoder, Word, fields, stopped_by};
+use crate::codec::{Call, Decoder, TextInputs, Word, fields, stopped_by};
 use crate::pricing::Charge;
 use crate::wire::assembler::{Assembler, Slot};
 use crate::wire::fault::Fault;
@@ -71,12 +71,15 @@ struct CallPiece<'a> {
     id: Option<String>,
     #[serde(borrow)]
     function: Option<Function<'a>>,
+    /// In place of `function`, for a tool that takes bare text.
+    #[serde(borrow)]
+    custom: Option<Function<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 struct Function<'a> {
     name: Option<Cow<'a, str>>,
-    #[serde(borrow)]
+    #[serde(borrow, alias = "input")]
     arguments: Option<&'a RawValue>,
 }
 
@@ -108,6 +111,7 @@ struct KnownCall {
 
 pub(in crate::codec) struct Chunks {
     calls: Vec<KnownCall>,
+    text_inputs: TextInputs,
     reasoning_field: Option<&'static str>,
     reasoning_opaque: Option<String>,
     reasoning_details: Vec<Value>,
@@ -169,6 +173,7 @@ impl Chunks {
     pub fn new(call: &Call) -> Self {
         Self {
             calls: Vec::new(),
+            text_inputs: call.constraints.text_inputs.clone(),
             reasoning_field: None,
             reasoning_opaque: None,
             reasoning_details: Vec::new(),
@@ -204,8 +209,9 @@ impl Chunks {
     }
 
     fn call_piece(&mut self, piece: CallPiece, reply: &mut Assembler) -> Result<(), Fault> {
-        let CallPiece { index, id, function } = piece;
-        let Function { name, arguments } = function.unwrap_or_default();
+        let CallPiece { index, id, function, custom } = piece;
+        let is_text = function.is_none() && custom.is_some();
+        let Function { name, arguments } = function.or(custom).unwrap_or_default();
         let id = id.filter(|id| !id.is_empty() && id != "null");
         let name = name.unwrap_or_default();
         let latest = self.calls.iter().rposition(|call| match (index, call.index) {
@@ -221,7 +227,7 @@ impl Chunks {
                 let so_far = reply.received(Slot::Call(number)).unwrap_or_default().trim_end();
                 has_arguments && so_far.ends_with('}') && serde_json::from_str::<&RawValue>(so_far).is_ok()
             };
-            name.is_empty() || !(other_id || restarts())
+            name.is_empty() || !(other_id || !is_text && restarts())
         };
         let number = match latest.filter(is_continued) {
             Some(number) => number,
@@ -235,6 +241,9 @@ impl Chunks {
             && call.name.is_empty()
         {
             call.name = name.into_owned();
+        }
+        if is_text {
+            reply.expect_text(number, &self.text_inputs);
         }
         reply.append(Slot::Call(number), arguments)
     }

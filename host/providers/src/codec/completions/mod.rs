@@ -87,8 +87,9 @@ impl<'a> Completions<'a> {
 
     fn tools(&self) -> Option<Vec<Value>> {
         let Call { compat, tools, request, .. } = self.call;
-        let strict = (compat.supports_strict_mode == Some(true)).then_some(false);
-        let mut declared: Vec<Value> = tools.iter().map(|tool| function_tool(tool, strict)).collect();
+        let strict = self.enforces_schemas().then_some(false);
+        let mut declared: Vec<Value> =
+            tools.iter().map(|tool| function_tool(self.call, tool, strict)).collect();
         if let (Some(last), Some(marker)) = (declared.last_mut(), self.cache_control()) {
             last["cache_control"] = marker;
         }
@@ -109,6 +110,10 @@ impl<'a> Completions<'a> {
 }
 
 impl Codec for Completions<'_> {
+    fn enforces_schemas(&self) -> bool {
+        self.call.compat.supports_strict_mode == Some(true)
+    }
+
     fn id_rule(&self) -> IdRule {
         IdRule::UpTo(40)
     }
@@ -121,7 +126,7 @@ impl Codec for Completions<'_> {
         let mut message =
             json!({"role": "assistant", "content": (needs_content || !text.is_empty()).then_some(text)});
         self.replay_reasoning(blocks, &mut message);
-        if let Some(calls) = function_calls(blocks) {
+        if let Some(calls) = function_calls(self.call, blocks) {
             message["tool_calls"] = calls.into();
         }
         items.push(message);
@@ -211,16 +216,26 @@ pub(super) fn user_message(content: &Content, image: fn(&Image) -> Value) -> Val
     }
 }
 
-pub(super) fn function_tool(tool: &ToolSpec, strict: Option<bool>) -> Value {
-    let ToolSpec { name, description, parameters, .. } = tool;
+/// `unconstrained` is the `strict` of a tool whose schema is not to be enforced.
+pub(super) fn function_tool(call: &Call, tool: &ToolSpec, unconstrained: Option<bool>) -> Value {
+    let ToolSpec { name, description, .. } = tool;
+    if let Some(grammar) = call.constraints.grammar(tool) {
+        let format = json!({"type": "grammar", "grammar": grammar});
+        return json!({"type": "custom", "custom": {"name": name, "description": description, "format": format}});
+    }
+    let (parameters, strict) = call.constraints.schema(tool);
+    let strict = strict.or(unconstrained);
     let function =
         sparse!({"name": name, "description": description, "parameters": parameters, "strict": strict});
     json!({"type": "function", "function": function})
 }
 
-pub(super) fn function_calls(blocks: &[Block]) -> Option<Vec<Value>> {
+pub(super) fn function_calls(call: &Call, blocks: &[Block]) -> Option<Vec<Value>> {
     non_empty(blocks.iter().filter_map(|block| {
-        let Block::ToolCall(ToolCall { id, name, arguments, .. }) = block else { return None };
+        let Block::ToolCall(made @ ToolCall { id, name, arguments, .. }) = block else { return None };
+        if let Some(input) = call.constraints.text_inputs.text(made) {
+            return Some(json!({"id": id, "type": "custom", "custom": {"name": name, "input": input}}));
+        }
         Some(json!({"id": id, "type": "function", "function": {"name": name, "arguments": to_string(arguments)}}))
     }))
 }

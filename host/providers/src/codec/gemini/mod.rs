@@ -98,6 +98,10 @@ impl Gemini<'_> {
 }
 
 impl Codec for Gemini<'_> {
+    fn enforces_schemas(&self) -> bool {
+        self.0.compat.supports_strict_mode.unwrap_or(self.generation() >= Some(3))
+    }
+
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>) {
         let mut stand_in = self.is_recent().then_some(UNSIGNED);
         let parts = blocks.iter().filter_map(|block| match block {
@@ -141,13 +145,14 @@ impl Codec for Gemini<'_> {
     fn draft(&self, room: u64) -> Result<Draft, Fault> {
         let call = self.0;
         let declarations = non_empty(call.tools.iter().map(|tool| {
-            let mut schema = tool.parameters.clone();
+            let mut schema = call.constraints.schema(tool).0.clone();
             constants_to_enums(&mut schema);
             json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": schema})
         }));
         let body = fields(json!({
             "systemInstruction": call.system_prompt().map(|prompt| json!({"parts": [text_part(prompt)], "role": "user"})),
             "tools": declarations.map(|declarations| json!([{"functionDeclarations": declarations}])),
+            "toolConfig": call.constraints.any_is_strict().then(|| json!({"functionCallingConfig": {"mode": "VALIDATED"}})),
             "generationConfig": sparse!({"maxOutputTokens": call.max_tokens(room), "thinkingConfig": self.thinking_config()}),
         }));
         let url = format!("{}:streamGenerateContent?alt=sse", self.model_url()?);

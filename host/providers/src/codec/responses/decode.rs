@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::codec::{Decoder, Word, sparse, stopped_by};
+use crate::codec::{Decoder, TextInputs, Word, sparse, stopped_by};
 use crate::wire::assembler::{Assembler, Slot};
 use crate::wire::fault::Fault;
 use crate::wire::reading::parse;
@@ -50,8 +50,8 @@ struct TokenDetails {
     reasoning_tokens: Option<u64>,
 }
 
-#[derive(Default)]
 pub(super) struct Events {
+    text_inputs: TextInputs,
     /// The items' ids in order, which numbers them where a server gives no `output_index`.
     item_ids: Vec<String>,
 }
@@ -71,18 +71,22 @@ impl Decoder for Events {
             Some("reasoning_summary_part.added") if event.summary_index > Some(0) => {
                 reply.append_text(Slot::Thinking(index), "\n\n");
             }
-            Some("function_call_arguments.delta") => reply.append(Slot::Call(index), event.delta)?,
-            Some("output_item.added") => begin_item(&item, index, reply)?,
-            Some("output_item.done") => end_item(&item, index, reply)?,
+            Some("function_call_arguments.delta" | "custom_tool_call_input.delta") => {
+                reply.append(Slot::Call(index), event.delta)?
+            }
+            Some("output_item.added") => begin_item(&item, index, &self.text_inputs, reply)?,
+            Some("output_item.done") => end_item(&item, index, &self.text_inputs, reply)?,
             Some("created") => {
                 reply.identify(event.response.and_then(|response| response.id).as_deref(), None)
             }
             Some("completed" | "done" | "incomplete" | "failed") => {
-                event.response.map_or(Ok(()), |response| end_response(*response, reply))?;
+                event
+                    .response
+                    .map_or(Ok(()), |response| end_response(*response, &self.text_inputs, reply))?;
             }
             Some("error") => return Err(Fault::from_event(&parse(frame, &mut Vec::new())?)),
             // The whole response, from a server that doesn't stream; or a bare error.
-            None => end_response(parse(frame, &mut Vec::new())?, reply)?,
+            None => end_response(parse(frame, &mut Vec::new())?, &self.text_inputs, reply)?,
             Some(_) => {}
         }
         Ok(())
@@ -90,6 +94,10 @@ impl Decoder for Events {
 }
 
 impl Events {
+    pub fn new(text_inputs: TextInputs) -> Self {
+        Self { text_inputs, item_ids: Vec::new() }
+    }
+
     fn number(&mut self, id: Option<&str>) -> usize {
         let Some(id) = id else { return self.item_ids.len().saturating_sub(1) };
         self.item_ids.iter().rposition(|known| known == id).unwrap_or_else(|| {
@@ -103,16 +111,19 @@ fn item_id(item: &Value) -> Option<&str> {
     item["id"].as_str().or(item["call_id"].as_str())
 }
 
-fn begin_item(item: &Value, index: usize, reply: &mut Assembler) -> Result<(), Fault> {
+fn begin_item(item: &Value, index: usize, inputs: &TextInputs, reply: &mut Assembler) -> Result<(), Fault> {
     let text = |key: &str| item[key].as_str().unwrap_or_default();
     match text("type") {
-        "function_call" if reply.received(Slot::Call(index)).is_none() => {
+        kind @ ("function_call" | "custom_tool_call") if reply.received(Slot::Call(index)).is_none() => {
             let id = match (text("call_id"), text("id")) {
                 ("", _) => String::new(),
                 (call_id, "") => call_id.to_owned(),
                 (call_id, item_id) => format!("{call_id}|{item_id}"),
             };
             reply.begin_call(index, &id, text("name"))?;
+            if kind == "custom_tool_call" {
+                reply.expect_text(index, inputs);
+            }
         }
         "reasoning" => _ = reply.block(Slot::Thinking(index)),
         _ => {}
@@ -121,8 +132,8 @@ fn begin_item(item: &Value, index: usize, reply: &mut Assembler) -> Result<(), F
 }
 
 /// The finished item is the authority on its content, whatever deltas came.
-fn end_item(item: &Value, index: usize, reply: &mut Assembler) -> Result<(), Fault> {
-    begin_item(item, index, reply)?;
+fn end_item(item: &Value, index: usize, inputs: &TextInputs, reply: &mut Assembler) -> Result<(), Fault> {
+    begin_item(item, index, inputs, reply)?;
     let joined = |key: &str, separator: &str| {
         let parts = item[key].as_array().into_iter().flatten();
         Vec::from_iter(parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())))
@@ -140,8 +151,11 @@ fn end_item(item: &Value, index: usize, reply: &mut Assembler) -> Result<(), Fau
                 sparse!({"v": 1, "id": item["id"].as_str().unwrap_or_default(), "phase": item["phase"]});
             reply.sign(Slot::Text(index), |signature| *signature = stored.to_string());
         }
-        Some("function_call") => {
-            reply.settle(Slot::Call(index), item["arguments"].as_str().unwrap_or_default());
+        Some("function_call" | "custom_tool_call") => {
+            reply.settle(
+                Slot::Call(index),
+                item["arguments"].as_str().or(item["input"].as_str()).unwrap_or_default(),
+            );
             if let Some(Block::ToolCall(call)) = reply.block(Slot::Call(index)) {
                 call.namespace = item["namespace"].as_str().map(Into::into);
             }
@@ -152,7 +166,7 @@ fn end_item(item: &Value, index: usize, reply: &mut Assembler) -> Result<(), Fau
     Ok(())
 }
 
-fn end_response(response: Response, reply: &mut Assembler) -> Result<(), Fault> {
+fn end_response(response: Response, inputs: &TextInputs, reply: &mut Assembler) -> Result<(), Fault> {
     reply.identify(response.id.as_deref(), None);
     if let Some(tokens) = response.usage {
         record_usage(tokens, response.service_tier.as_deref(), reply);
@@ -162,7 +176,7 @@ fn end_response(response: Response, reply: &mut Assembler) -> Result<(), Fault> 
     }
     let output = response.output.unwrap_or_default();
     if reply.message.content.is_empty() {
-        output.iter().enumerate().try_for_each(|(index, item)| end_item(item, index, reply))?;
+        output.iter().enumerate().try_for_each(|(index, item)| end_item(item, index, inputs, reply))?;
     }
     output.iter().for_each(|item| add_encrypted_reasoning(item, reply));
 

@@ -20,11 +20,16 @@ pub(super) struct Responses<'a>(pub &'a Call<'a>);
 impl Responses<'_> {
     fn tools(&self) -> Option<Vec<Value>> {
         // OpenAI reads a missing `strict` as true, which would make every optional parameter required.
-        let knows_strict = self.0.api != Api::Responses || self.0.is_openai();
-        let strict = self.0.compat.supports_strict_mode.unwrap_or(knows_strict).then_some(false);
+        let unconstrained = self.enforces_schemas().then_some(false);
         non_empty(self.0.tools.iter().map(|tool| {
-            let ToolSpec { name, description, parameters, .. } = &**tool;
-            sparse!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": strict})
+            let ToolSpec { name, description, .. } = &**tool;
+            if let Some(grammar) = self.0.constraints.grammar(tool) {
+                let mut format = grammar.clone();
+                format["type"] = "grammar".into();
+                return json!({"type": "custom", "name": name, "description": description, "format": format});
+            }
+            let (parameters, strict) = self.0.constraints.schema(tool);
+            sparse!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": strict.or(unconstrained)})
         }))
     }
 
@@ -51,19 +56,17 @@ impl Responses<'_> {
 }
 
 impl Codec for Responses<'_> {
+    fn enforces_schemas(&self) -> bool {
+        self.0.compat.supports_strict_mode.unwrap_or(self.0.api != Api::Responses || self.0.is_openai())
+    }
+
     fn reply(&self, blocks: &[Block], items: &mut Vec<Value>) {
         items.extend(blocks.iter().filter_map(|block| match block {
             Block::Thinking(block) => {
                 serde_json::from_str(block.thinking_signature.as_deref()?).ok().filter(Value::is_object)
             }
             Block::Text(block) => Some(message_item(block)),
-            Block::ToolCall(ToolCall { id, name, arguments, namespace, .. }) => {
-                let (call_id, item_id) = split_id(id);
-                Some(sparse!({
-                    "type": "function_call", "id": item_id, "call_id": call_id, "name": name,
-                    "namespace": namespace, "status": "completed", "arguments": to_string(arguments),
-                }))
-            }
+            Block::ToolCall(call) => Some(call_item(call, self.0.constraints.text_inputs.text(call))),
             _ => None,
         }));
     }
@@ -76,9 +79,9 @@ impl Codec for Responses<'_> {
             } else {
                 json!(result.text())
             };
-            items.push(
-                json!({"type": "function_call_output", "call_id": split_id(&result.id).0, "output": output}),
-            );
+            let is_text = self.0.constraints.text_inputs.has(&result.name);
+            let kind = if is_text { "custom_tool_call_output" } else { "function_call_output" };
+            items.push(json!({"type": kind, "call_id": split_id(&result.id).0, "output": output}));
         }
     }
 
@@ -124,15 +127,27 @@ impl Codec for Responses<'_> {
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
-        Box::new(decode::Events::default())
+        Box::new(decode::Events::new(self.0.constraints.text_inputs.clone()))
     }
 }
 
 fn split_id(id: &str) -> (&str, Option<&str>) {
     match id.split_once('|') {
-        Some((call_id, item_id)) => (call_id, Some(item_id).filter(|item_id| item_id.starts_with("fc_"))),
+        Some((call_id, item_id)) => (call_id, Some(item_id)),
         None => (id, None),
     }
+}
+
+/// `input` is the call's text, if its tool takes one.
+fn call_item(call: &ToolCall, input: Option<&str>) -> Value {
+    let (call_id, item_id) = split_id(&call.id);
+    let (kind, id_start) =
+        if input.is_some() { ("custom_tool_call", "ctc_") } else { ("function_call", "fc_") };
+    sparse!({
+        "type": kind, "id": item_id.filter(|id| id.starts_with(id_start)), "call_id": call_id, "name": call.name,
+        "namespace": call.namespace, "status": "completed", "input": input,
+        "arguments": input.is_none().then(|| to_string(&call.arguments)),
+    })
 }
 
 fn message_item(block: &Text) -> Value {
