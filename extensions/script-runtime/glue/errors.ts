@@ -26,6 +26,14 @@ export function report(error: unknown): void {
   host.ui.notify(describe(error), "Error");
 }
 
+const warnings = new Set<string>();
+
+/** Tells the user, once, of something that works differently here. */
+export function warn(message: string): void {
+  if (!warnings.has(message)) host.ui.notify(message, "Warning");
+  warnings.add(message);
+}
+
 /** Runs a callback that has no caller to throw to. */
 export function guarded<T>(callback: () => T): T | undefined {
   try {

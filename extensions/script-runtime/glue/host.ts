@@ -80,6 +80,7 @@ interface Host {
   quietVariables: Record<string, Maybe<string>>;
   evaluate(code: string, filename: string): unknown;
   runPart(name: string): object;
+  watchPromises(watcher: (step: number, promise: Promise<unknown>) => void): void;
   resources: { release(handle: Handle): void };
   instance: { exit(code: number): never; memory(): number };
   text: {
@@ -278,7 +279,7 @@ export function parseOptional<T>(json: Maybe<Json>): Maybe<T> {
   return json === undefined ? undefined : (JSON.parse(json) ?? undefined);
 }
 
-/** Calls one of the pure functions that the host has already. */
+/** Calls one of the pure functions that the host has already, or one of its services for scripts. */
 export function helper<T>(name: string, ...parameters: unknown[]): T {
   // JSON would turn a limit of `Infinity` into null, which means the default.
   const finite = (_: string, value: unknown) => (value === Infinity ? Number.MAX_SAFE_INTEGER : value);

@@ -15,7 +15,7 @@ import * as providers from "./pi/providers.ts";
 import { render } from "./pi/rows.ts";
 import * as tools from "./pi/tools.ts";
 import { route } from "./pi/virtual-models.ts";
-import { announceJobsDone } from "./web/timers.ts";
+import { announceJobsDone, asyncContext } from "./web/timers.ts";
 
 async function start(data: Maybe<Json>): Promise<void> {
   if (!data) throw new Error("This component runs TypeScript extensions: give pi the script instead");
@@ -75,5 +75,8 @@ host.glue = {
   },
   trackRejection,
   /** Called when no promise job is left. Returns whether it made more. */
-  afterJobs: (): boolean => announceJobsDone() || reportRejections(),
+  afterJobs(): boolean {
+    asyncContext.stores = undefined;
+    return announceJobsDone() || reportRejections();
+  },
 };

@@ -18,6 +18,7 @@ interface Parts {
   childSetup: typeof import("./pi/child-setup.ts");
   clone: typeof import("./web/clone.ts");
   codingAgent: typeof import("./pi/coding-agent.ts");
+  completion: typeof import("./pi/completion.ts");
   crypto: typeof import("./node/crypto.ts");
   editor: typeof import("./pi/editor.ts");
   fetch: typeof import("./web/fetching.ts");
@@ -26,6 +27,7 @@ interface Parts {
   inspect: typeof import("./node/inspect.ts");
   operations: typeof import("./pi/operations.ts");
   rareNode: typeof import("./node/rare.ts");
+  requestWatch: typeof import("./pi/request-watch.ts");
   stream: typeof import("./node/stream.ts");
   tuiMarkdown: typeof import("./tui/markdown.ts");
   tuiTerminal: typeof import("./tui/terminal.ts");

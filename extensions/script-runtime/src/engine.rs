@@ -12,7 +12,7 @@ use crate::bindings::pi::extension::types::{Error, ErrorKind};
 use crate::natives::Natives;
 use crate::parts::{self, Form};
 use crate::wire::{self, Wire};
-use crate::{heap, imports, primitives};
+use crate::{heap, imports, primitives, promises};
 
 /// Past this, QuickJS throws `RangeError`. The host's stack must be 16 times as large, or it traps first.
 const STACK_BYTES: usize = 480 << 10;
@@ -60,6 +60,7 @@ fn load_glue(ctx: &Ctx<'_>) -> Result<()> {
     natives.install(&host)?;
     host.set("evaluate", Function::new(ctx.clone(), evaluate)?)?;
     host.set("runPart", Function::new(ctx.clone(), parts::run)?)?;
+    host.set("watchPromises", Function::new(ctx.clone(), promises::watch)?)?;
     ctx.globals().set("__host", host)?;
     parts::run(ctx.clone(), "main".to_owned()).map(drop)
 }

@@ -11,6 +11,7 @@ mod local_time;
 mod natives;
 mod parts;
 mod primitives;
+mod promises;
 mod wire;
 
 mod bindings {

@@ -145,6 +145,14 @@ impl Conversation {
         self.parent.is_none().then_some(&*self.shared.extensions)
     }
 
+    /// The extensions whose hooks follow this agent's runs, with its identity if it is a script's child.
+    pub(crate) fn run_hooks(&self) -> Option<(&Extensions, Option<Call>)> {
+        let extensions = &*self.shared.extensions;
+        let Some(parent) = &self.parent else { return Some((extensions, None)) };
+        extensions.script_behind(&parent.identity)?;
+        Some((extensions, Some(self.as_caller(&CancellationToken::new()))))
+    }
+
     /// Identifies this agent to an extension.
     pub(crate) fn as_caller(&self, cancel: &CancellationToken) -> Call {
         let agent = self.parent.as_ref().map(|parent| parent.identity.clone());

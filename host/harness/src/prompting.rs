@@ -143,9 +143,11 @@ impl Conversation {
 
     /// Passes a prompt through the input hooks and expands it. `None` if an extension dealt with it.
     async fn compose(&self, mut prompt: Prompt) -> Result<Option<Arc<Message>>> {
-        if let Some(extensions) = self.own_extensions() {
+        if let Some((extensions, child)) = self.run_hooks() {
             let is_busy = self.activity.borrow().is_busy();
-            let Some(changed) = extensions.input(prompt, is_busy).await else { return Ok(None) };
+            let Some(changed) = extensions.input(child.as_ref(), prompt, is_busy).await else {
+                return Ok(None);
+            };
             prompt = changed;
         }
         // The terminal and the command line prepare an image as they read it.

@@ -93,13 +93,15 @@ impl<'a> Turns<'a> {
         let Some(prompt) = prompt else { return Vec::new() };
         let mut messages = vec![prompt.clone()];
         messages.append(&mut conversation.with_next_prompt.lock());
-        if let Some(extensions) = conversation.own_extensions() {
-            conversation.prepare_loadout(cancel).await;
+        if let Some((extensions, child)) = conversation.run_hooks() {
+            if child.is_none() {
+                conversation.prepare_loadout(cancel).await;
+            }
             let describe = || {
                 let parts = conversation.prompt_parts();
                 (conversation.system_message(&parts).text(), json!(parts))
             };
-            let start = extensions.before_agent_start(&prompt, describe, cancel).await;
+            let start = extensions.before_agent_start(child.as_ref(), &prompt, describe, cancel).await;
             self.changed_parts = start.options.and_then(|parts| serde_json::from_value(parts).ok());
             self.replaced_prompt = start.system_prompt;
             messages.extend(start.messages.into_iter().map(|message| Arc::new(Message::Custom(message))));
@@ -125,8 +127,8 @@ impl<'a> Turns<'a> {
         event: impl FnOnce() -> Value + Send,
         cancel: &CancellationToken,
     ) -> bool {
-        let Some(extensions) = self.conversation.own_extensions() else { return false };
-        let answer = extensions.boundary(hook, event, cancel).await;
+        let Some((extensions, child)) = self.conversation.run_hooks() else { return false };
+        let answer = extensions.boundary(child.as_ref(), hook, event, cancel).await;
         answer.entries.into_iter().for_each(|entry| self.conversation.append_and_tell(entry));
         answer.proceed
     }
@@ -173,8 +175,8 @@ impl Host for Turns<'_> {
 
     async fn record(&self, mut message: Arc<Message>) -> Arc<Message> {
         self.conversation.nested_calls.attach(&mut message);
-        if let Some(extensions) = self.conversation.own_extensions() {
-            message = extensions.message_end(message).await;
+        if let Some((extensions, child)) = self.conversation.run_hooks() {
+            message = extensions.message_end(child.as_ref(), message).await;
         }
         let id = self.conversation.append(message.clone()).id.clone();
         let mut progress = self.progress.lock();
@@ -212,8 +214,8 @@ impl Host for Turns<'_> {
                 Arc::new(Message::System(SystemMessage { tools_added, ..SystemMessage::new(prompt) })),
             );
         }
-        if let Some(extensions) = conversation.own_extensions() {
-            messages = extensions.context(messages, cancel).await;
+        if let Some((extensions, child)) = conversation.run_hooks() {
+            messages = extensions.context(child.as_ref(), messages, cancel).await;
         }
         if conversation.config().images.block_images {
             images::withhold(&mut messages);
@@ -305,6 +307,7 @@ impl Host for Turns<'_> {
                     Some(StopReason::Error) => "error",
                     _ => "completed",
                 },
+                "turnIndex": progress.turns,
                 "messageEntryId": progress.reply_id,
                 "toolResultEntryIds": progress.result_ids,
             })

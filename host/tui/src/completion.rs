@@ -175,7 +175,7 @@ impl FileIndex {
 
 /// The list below the editor.
 pub struct Popup {
-    /// `None` when an extension made the list.
+    /// `None` when an extension made the list, unless it is of commands.
     pub wanted: Option<Wanted>,
     /// The text before the cursor that the list was made for.
     pub made_for: String,

@@ -139,3 +139,47 @@ fn mcp_servers_come_and_go() {
         assert_eq!(rpc.wait_for_notice("Servers"), notice);
     }
 }
+
+#[test]
+fn a_new_sessions_setup_writes_messages_by_role() {
+    let source = "export default (pi) => pi.registerCommand('seed', { handler: (_, ctx) => ctx.newSession({
+        async setup(session) {
+            const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0,
+                cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 } };
+            const said = (text) => ({ content: [{ type: 'text', text }], timestamp: 1 });
+            session.appendMessage({ role: 'user', ...said('Question') });
+            session.appendMessage({ role: 'assistant', ...said('Answer'), api: 'a', provider: 'p', model: 'm', usage, stopReason: 'stop' });
+        },
+        withSession: async (ctx) => ctx.ui.notify('Seeded'),
+    }) });";
+    let seen = same_in_both(source, done, |_, pi| {
+        let mut rpc = pi.rpc();
+        rpc.submit("/seed");
+        rpc.wait_for_notice("Seeded");
+        let session = rpc.call(json!({"type": "get_messages"}));
+        let messages = session["messages"].as_array().unwrap().iter().filter(|it| it["role"] != "system");
+        messages.map(|message| json!([message["role"], message["content"][0]["text"]])).collect()
+    });
+    assert_eq!(seen, json!([["user", "Question"], ["assistant", "Answer"]]));
+}
+
+#[test]
+fn built_in_tools_describe_their_structured_results() {
+    let imports = "import { createBashToolDefinition, createReadToolDefinition } from '@earendil-works/pi-coding-agent';";
+    let body = "const schemas = [createBashToolDefinition, createReadToolDefinition].map((create) => create(ctx.cwd).outputSchema);
+        return JSON.parse(JSON.stringify(schemas, (key, value) => key === 'description' ? undefined : value));";
+    let seen = same_in_both(&probe_source(imports, body), probing_world, |_, pi| probed(pi));
+    assert_eq!(seen[0]["properties"]["exit_code"]["type"], "number");
+}
+
+#[test]
+fn what_pi_ai_lacks_links_and_fails_by_name() {
+    let imports = "import { createModels } from '@earendil-works/pi-ai'; import { loginAnthropic } from '@earendil-works/pi-ai/oauth';";
+    let body = "return [createModels, loginAnthropic].map((use) => { try { use(); } catch ({ message }) { return message.split(' ')[0]; } });";
+    let world = probing_world();
+    let script = world.write("a.ts", probe_source(imports, body));
+    assert_eq!(
+        probed(ours(&world).extension(script)),
+        json!(["pi-ai.createModels", "pi-ai/oauth.loginAnthropic"])
+    );
+}

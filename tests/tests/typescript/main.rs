@@ -2,12 +2,14 @@
 
 mod agent_core;
 mod api;
+mod completion;
 mod examples;
 mod faults;
 mod models;
 mod modules;
 mod node;
 mod permissions;
+mod requests;
 mod screen;
 mod sign_in;
 

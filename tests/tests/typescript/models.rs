@@ -106,3 +106,47 @@ fn built_in_tools_run_on_a_scripts_own_operations() {
     let script = world.write("~/probe/a.ts", probe_source(imports, body));
     assert_eq!(probed(ours(&world).extension(script)), json!(["three", "ls in /far", "a\nb/", "b/c.txt"]));
 }
+
+#[test]
+fn a_provider_names_its_default_model() {
+    let world = World::scripted([Reply::text("Done.")]);
+    let base_url = world.model().base_url();
+    let source = format!(
+        "const [one] = {MODELS};
+        export default (pi) => pi.registerProvider('mine', {{ baseUrl: '{base_url}', apiKey: 'k', api: 'openai-completions',
+            models: [one, {{ ...one, id: 'two' }}, {{ ...one, id: 'three' }}], getDefaultModelId: () => 'two' }});"
+    );
+    let pi = ours(&world).extension(world.write("~/probe/a.ts", source));
+    let pi = allowing(pi, &[&format!("net:{}", world.model().server().url())]);
+    pi.args(["--grant", "--provider", "mine", "-p", "Go"]).run().success();
+    assert_eq!(world.model().last().body()["model"], "two");
+}
+
+#[test]
+fn a_childs_hooks_shape_its_run_and_no_other() {
+    let world = || {
+        World::answering(|request| match (request.prompt().as_str(), request.last_result()) {
+            ("Probe", None) => Reply::call("probe", json!({})),
+            ("Probe", Some(result)) => Reply::text(result),
+            (prompt, _) => Reply::text(format!("{prompt}, {}, {}", request.system(), request.body()["user"])),
+        })
+    };
+    let imports = "import { createAgentSession, DefaultResourceLoader, getAgentDir, SessionManager } from '@earendil-works/pi-coding-agent';
+        const said = (message, more) => ({ ...message, content: [{ type: 'text', text: message.content[0].text + more }] });";
+    let body = "const turns = [];
+        const hooks = (child) => {
+            child.on('input', ({ text }) => ({ action: 'transform', text: `${text} hard` }));
+            child.on('before_agent_start', () => ({ systemPrompt: 'be brief' }));
+            child.on('context', ({ messages }) => ({ messages: messages.map((message) => said(message, ' now')) }));
+            child.on('before_provider_request', ({ payload }) => ({ ...payload, user: 'Ann' }));
+            child.on('message_end', ({ message }) => message.role === 'assistant' ? { message: said(message, '!') } : undefined);
+            child.on('turn_end', ({ turnIndex }) => void turns.push(turnIndex));
+        };
+        const resourceLoader = new DefaultResourceLoader({ cwd: ctx.cwd, agentDir: getAgentDir(), extensionFactories: [hooks] });
+        await resourceLoader.reload();
+        const { session } = await createAgentSession({ model: ctx.model, resourceLoader, sessionManager: SessionManager.inMemory() });
+        await session.prompt('Work');
+        return [session.getLastAssistantText(), turns];";
+    let seen = same_in_both(&probe_source(imports, body), world, |_, pi| probed(pi));
+    assert_eq!(seen, json!(["Work hard now, be brief, \"Ann\"!", [0]]));
+}

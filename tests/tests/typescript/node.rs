@@ -83,3 +83,8 @@ fn what_a_sandbox_lacks_links_and_fails_by_name() {
         json!(["net.createServer", "worker_threads.Worker", "net.Socket"])
     );
 }
+
+#[test]
+fn async_stores_follow_their_callers_as_in_node() {
+    matches_node(include_str!("fixtures/stores.mjs"), &[], &[]);
+}

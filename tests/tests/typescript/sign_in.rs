@@ -12,6 +12,7 @@ fn with_login(world: &World, login: &str) -> Pi {
                 name: 'My Cloud',
                 login: async (user) => {{ {login} }},
                 refreshToken: async (old) => ({{ ...old, access: `renewed-${{old.refresh}}`, expires: 4e12 }}),
+                modifyModels: (models, {{ plan }}) => plan ? [...models, {{ ...models[0], id: plan, contextWindow: 123 }}] : models,
                 getApiKey: ({{ access }}) => `key-${{access}}`,
             }},
         }});"
@@ -82,4 +83,16 @@ fn a_dismissed_choice_reaches_the_script_and_its_failure_saves_nothing() {
     terminal.wait_for("The region is undefined");
     let file = world.agent().join("auth.json");
     assert!(!world.exists(&file) || world.read_json(&file).get("mine").is_none());
+}
+
+#[test]
+fn the_login_changes_the_providers_models() {
+    let world = World::scripted([]);
+    let login = "return { access: 'a', refresh: 'r', expires: 4e12, plan: 'gold' };";
+    let terminal = signing_in(&world, login);
+    terminal.wait_for("Signed in to My Cloud");
+    drop(terminal);
+    let listed = with_login(&world, login).rpc().call(json!({"type": "get_available_models"}));
+    let own = listed["models"].as_array().unwrap().iter().filter(|model| model["provider"] == "mine");
+    assert_eq!(Value::from_iter(own.map(|model| model["id"].clone())), json!(["one", "gold"]));
 }

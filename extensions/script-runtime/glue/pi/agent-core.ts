@@ -7,6 +7,7 @@
  */
 
 export { Agent } from "./core/agent.ts";
+export { streamProxy } from "./core/proxy.ts";
 export { runToolCall } from "./core/tool-calls.ts";
 export {
   agentLoop,

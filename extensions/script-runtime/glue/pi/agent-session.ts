@@ -47,7 +47,7 @@ export class AgentSession {
       waitForIdle: () => this.waitForIdle(),
       beforeToolCall: undefined as Maybe<(context: Loose) => unknown>,
     };
-    extensionRunner.child = this;
+    extensionRunner.attach(this);
     childTools.set(this.sessionId, extensionRunner.tools);
     this.#relay().catch(report);
   }

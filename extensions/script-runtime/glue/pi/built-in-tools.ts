@@ -33,9 +33,38 @@ function adjustBash(
   return [{ ...parameters, command: exports.join("") + command }, cwd];
 }
 
+const STRING = { type: "string" };
+
+/** The shapes of the tools' `structuredContent`. */
+const OUTPUT_SCHEMAS: Record<string, object> = {
+  read: {
+    anyOf: [
+      STRING,
+      {
+        type: "object",
+        required: ["type", "data", "mimeType", "note"],
+        properties: { type: { ...STRING, const: "image" }, data: STRING, mimeType: STRING, note: STRING },
+      },
+    ],
+  },
+  bash: {
+    type: "object",
+    required: ["output", "truncated", "exit_code", "wall_time_seconds"],
+    properties: {
+      output: STRING,
+      truncated: { type: "boolean" },
+      full_output_path: STRING,
+      full_output_error: STRING,
+      exit_code: { type: "number" },
+      wall_time_seconds: { type: "number" },
+    },
+  },
+};
+
 function builtInTool(name: string, folder: string, options: Options = {}): ToolDefinition {
   return {
     ...helper<ToolDefinition>("builtInTool", name),
+    outputSchema: OUTPUT_SCHEMAS[name] as ToolDefinition["outputSchema"],
     async execute(toolCallId, given, signal) {
       const [parameters, cwd] =
         name === "bash" ? adjustBash(given as Loose, folder, options) : [given as Loose, folder];

@@ -1,4 +1,4 @@
-/** The inline extensions of a child agent: their tools, their guards and their listeners. */
+/** The inline extensions of a child agent: their tools, their hooks and their listeners. */
 
 import type { ExtensionAPI, InlineExtension, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { describe, report } from "../errors.ts";
@@ -6,8 +6,13 @@ import { host, type Maybe } from "../host.ts";
 import { pi } from "./api.ts";
 import { Call } from "./calls.ts";
 import { callOf, createContext } from "./context.ts";
-import { type Handler, HOOKS, type Loose, subscribe } from "./subscriptions.ts";
+import { childHandlers, type Handler, HOOKS, isHook, type Loose, subscribe } from "./subscriptions.ts";
 import { contentText } from "./transcript.ts";
+
+/** The hooks, other than guards, that the host runs for a script's child. */
+const RUN_HOOKS =
+  `input before_agent_start context context_with_system message_end turn_end agent_before_settle
+  before_provider_request before_provider_headers`.split(/\s+/);
 
 /** What the extensions may do to their agent, once it exists. */
 export interface Child {
@@ -43,14 +48,31 @@ export class ChildExtensions {
 
   on(name: string, handler: Handler): void {
     this.#handlers.push([name, handler]);
-    // Of all hooks, the host runs only its guards for a child.
     if ((name === "tool_call" || name === "tool_result") && !this.#subscriptions.has(name)) {
       const guard: Handler = (event, ctx) =>
         callOf(ctx)?.agent === this.child?.sessionId ? this.#guard(event, ctx) : undefined;
       this.#subscriptions.set(name, subscribe(name, guard));
+    } else if (RUN_HOOKS.includes(name) && !this.#subscriptions.has(name)) {
+      // This only has the host call the hook, which finds the handlers by their agent.
+      this.#subscriptions.set(
+        name,
+        subscribe(name, () => {}),
+      );
     } else if (HOOKS.has(name) && !this.#subscriptions.has(name)) {
       host.environment.log("Warning", `The hook ${name} never fires for a child agent`);
     }
+  }
+
+  attach(child: Child): void {
+    this.child = child;
+    const inChild =
+      (handler: Handler): Handler =>
+      (event, ctx) => {
+        const own = this.#context(callOf(ctx) ?? new Call());
+        if (event.type === "before_agent_start") own.getSystemPrompt = () => event.systemPrompt;
+        return handler(event, own);
+      };
+    childHandlers.set(child.sessionId, (name) => this.#handlersOf(name).map(inChild));
   }
 
   hasHandlers(name: string): boolean {
@@ -58,11 +80,14 @@ export class ChildExtensions {
   }
 
   async emit(event: Loose): Promise<void> {
+    // The hook of that name has had it already.
+    if (RUN_HOOKS.includes(event.type) && isHook(event.type)) return;
     for (const handler of this.#handlersOf(event.type))
       await Promise.try(handler, event, this.#context(new Call())).catch(report);
   }
 
   close(): void {
+    if (this.child) childHandlers.delete(this.child.sessionId);
     for (const unsubscribe of this.#subscriptions.values()) unsubscribe();
   }
 

@@ -1,44 +1,63 @@
 /** The script's autocomplete providers, for the host's editor and for its own. */
 
 import type { AutocompleteProvider, AutocompleteSuggestions } from "@earendil-works/pi-tui";
-import { facts, host, type Maybe } from "../host.ts";
-import { piTui } from "../tui/module.ts";
-import { subscribe } from "./subscriptions.ts";
+import { warn } from "../errors.ts";
+import { host, type Maybe, toJson } from "../host.ts";
+import { type Loose, subscribe } from "./subscriptions.ts";
+import { FileSuggestions, usual } from "./suggestions.ts";
 
-const commands = () =>
-  new piTui.CombinedAutocompleteProvider(JSON.parse(host.registry.allCommands()), facts.cwd);
+/** Tells whether an answer is what `current` last suggested. Unset if that was nothing. */
+let isUsual: Maybe<(answer: AutocompleteSuggestions) => boolean>;
 
-/** Having no answer is what leaves the suggestions to the editor. */
-const silent: AutocompleteProvider = {
-  getSuggestions: async () => null,
-  applyCompletion: (...parameters) =>
-    new piTui.CombinedAutocompleteProvider([], facts.cwd).applyCompletion(...parameters),
-  shouldTriggerFileCompletion: () => false,
-};
-
-let added: Maybe<AutocompleteProvider>;
-
-/** For a script's own editor. It completes no paths, which would need a grant to read the project. */
-export const editorCompletion: AutocompleteProvider = {
-  ...silent,
-  get triggerCharacters() {
-    return added?.triggerCharacters;
+const innermost: AutocompleteProvider = {
+  ...usual,
+  async getSuggestions(...parameters) {
+    const found = await usual.getSuggestions(...parameters);
+    if (found instanceof FileSuggestions) {
+      isUsual = (answer) => found.are(answer);
+    } else if (found) {
+      const given = toJson(found.items);
+      isUsual = ({ items }) => toJson(items) === given;
+    }
+    return found;
   },
-  getSuggestions: async (lines, ...rest) =>
-    (await added?.getSuggestions(lines, ...rest)) ??
-    (/^\/\S*$/.test(lines.join("\n")) ? commands().getSuggestions(lines, ...rest) : null),
-  applyCompletion: (...parameters) => (added ?? silent).applyCompletion(...parameters),
 };
+
+let outermost = innermost;
+let isSubscribed = false;
+
+/** For a script's own editor. */
+export const editorCompletion: AutocompleteProvider = {
+  get triggerCharacters() {
+    return outermost.triggerCharacters;
+  },
+  getSuggestions: (...parameters) => outermost.getSuggestions(...parameters),
+  applyCompletion: (...parameters) => outermost.applyCompletion(...parameters),
+  shouldTriggerFileCompletion: (...parameters) =>
+    outermost.shouldTriggerFileCompletion?.(...parameters) ?? true,
+};
+
+/** The text on either side of the cursor. */
+type Prompt = { before: string; after: string; row: number; column: number };
+
+const linesOf = ({ before, after }: Prompt) => (before + after).split("\n");
 
 /** The host puts an item's value in place of the prefix, so each value becomes what the provider would write. */
-function asReplacements(
-  provider: AutocompleteProvider,
-  { prefix, items }: AutocompleteSuggestions,
-  [lines, row, column]: [string[], number, number],
-): AutocompleteSuggestions {
-  const before = lines.join("\n");
-  const results = items.map((item) => provider.applyCompletion([...lines], row, column, item, prefix));
-  const texts = results.map((result) => result.lines.join("\n"));
+function asReplacements({ prefix, items }: AutocompleteSuggestions, prompt: Prompt): AutocompleteSuggestions {
+  const { before, after, row, column } = prompt;
+  const texts = items.map((item) => {
+    const { lines, cursorLine, cursorCol } = outermost.applyCompletion(
+      linesOf(prompt),
+      row,
+      column,
+      item,
+      prefix,
+    );
+    const text = lines.join("\n");
+    if (text.endsWith(after)) return text.slice(0, text.length - after.length);
+    warn("An autocomplete provider's applyCompletion can't change the text after the cursor");
+    return [...lines.slice(0, cursorLine), lines[cursorLine].slice(0, cursorCol)].join("\n");
+  });
   const kept = before.slice(0, Math.max(0, before.length - prefix.length));
   const start = texts.every((text) => text.startsWith(kept)) ? kept.length : 0;
   return {
@@ -51,16 +70,21 @@ function asReplacements(
   };
 }
 
+/** Having no answer leaves the suggestions to the host's editor, which asks one question at a time. */
+async function suggest({ lines, cursorLine: row, cursorCol: column, signal }: Loose) {
+  const [before, whole]: string[] = [lines.join("\n"), host.ui.editorText()];
+  const prompt = { before, after: whole.startsWith(before) ? whole.slice(before.length) : "", row, column };
+  isUsual = undefined;
+  const found = await outermost.getSuggestions(linesOf(prompt), row, column, { signal });
+  const wasUsual = isUsual as Maybe<(answer: AutocompleteSuggestions) => boolean>;
+  if (!found) return wasUsual && { prefix: "", items: [] };
+  return wasUsual?.(found) ? undefined : asReplacements(found, prompt);
+}
+
 export function addAutocompleteProvider(
   factory: (current: AutocompleteProvider) => AutocompleteProvider,
 ): void {
-  if (facts.mode !== "Tui") return;
-  if (!added) {
-    subscribe("autocomplete", async ({ lines, cursorLine, cursorCol, signal }) => {
-      const provider = added ?? silent;
-      const found = await provider.getSuggestions(lines, cursorLine, cursorCol, { signal });
-      return found && asReplacements(provider, found, [lines, cursorLine, cursorCol]);
-    });
-  }
-  added = factory(added ?? silent);
+  if (!isSubscribed) subscribe("autocomplete", suggest);
+  isSubscribed = true;
+  outermost = factory(outermost);
 }

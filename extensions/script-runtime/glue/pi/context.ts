@@ -7,7 +7,7 @@ import type {
   SessionManager,
 } from "@earendil-works/pi-coding-agent";
 import { report } from "../errors.ts";
-import { abortable, facts, host, optionalJson, parseOptional, toJson } from "../host.ts";
+import { abortable, facts, helper, host, optionalJson, parseOptional, toJson } from "../host.ts";
 import { isDeepStrictEqual } from "../node/util.ts";
 import { mostlyUnavailable } from "../unavailable.ts";
 import { type Call, fromOutput } from "./calls.ts";
@@ -105,14 +105,16 @@ export const sending = {
     host.steering.sendUserMessage(toJson(content), toJson(options ?? {})),
 };
 
-/** What `newSession`'s `setup` may write. A message can enter a session only as a custom one. */
+/** What `newSession`'s `setup` may write. */
 const newSessionWriter = mostlyUnavailable("sessionManager", {
   ...sessionManager,
   appendSessionInfo: (name: string) => host.session.setName(name),
   appendCustomEntry: (customType: string, data: unknown) =>
     host.session.appendEntry(customType, optionalJson(data)),
-  appendMessage: ({ content }: { content: unknown }) =>
-    sending.sendMessage({ customType: "setup", content, display: true }),
+  appendMessage(message: object) {
+    helper("appendMessage", message);
+    return state().leafId;
+  },
   appendCustomMessageEntry: (customType: string, content: unknown, display: boolean, details: unknown) =>
     sending.sendMessage({ customType, content, display, details }),
 }) as SessionManager;

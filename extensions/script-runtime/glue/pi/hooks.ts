@@ -12,12 +12,13 @@ import {
   toJson,
   type Verdict,
 } from "../host.ts";
+import { unavailableError } from "../unavailable.ts";
 import { TextDecoder } from "../web/text.ts";
 import { receive } from "./bus.ts";
 import { type Call, fromOutput, toOutput } from "./calls.ts";
 import { createContext } from "./context.ts";
 import { ReplyBuilder } from "./replies.ts";
-import { handlersOf, type Loose } from "./subscriptions.ts";
+import { childHandlers, type Handler, handlersOf, type Loose } from "./subscriptions.ts";
 
 /** Folds one handler's result into the event, which later handlers see, or into the answer. True ends the round. */
 type Fold = (result: Loose, event: Loose, answer: Loose) => unknown;
@@ -95,17 +96,24 @@ function withSignal(event: Loose, call: Call): Loose {
   return Object.defineProperty(event, "signal", { get: () => call.signal });
 }
 
+/** The script's own handlers see a child's requests, but not the course of its run. */
+function handlersFor({ agent }: Call, name: string): Handler[] {
+  if (!agent) return handlersOf(name);
+  const own = name.startsWith("before_provider_") ? handlersOf(name) : [];
+  return [...own, ...(childHandlers.get(agent)?.(name) ?? [])];
+}
+
 /** The answer is `undefined` unless the script changed something, since only a change needs `steer`. */
 export async function hook(call: Call, name: string, json: Json): Promise<Maybe<Json>> {
   const { mutable = [], fold } = RULES[name];
   const event: Loose = withSignal({ ...JSON.parse(json), type: name }, call);
   if (name === "session_before_compact") reviveFileSets(event.preparation?.fileOps ?? {});
-  if (RULES[name] === boundary) addPreview(event);
+  if (RULES[name] === boundary) addPreview(event, call);
   const before = mutable.map((key) => toJson(event[key]));
   const ctx = createContext(call);
   if (name === "before_agent_start") ctx.getSystemPrompt = () => event.systemPrompt;
   const answer: Loose = {};
-  const handlers = handlersOf(name);
+  const handlers = handlersFor(call, name);
   for (const handler of handlers) {
     const result = (await Promise.try(handler, event, ctx).catch((error) => {
       // One handler's failure must not undo the others' work, unless it is a guard's.
@@ -150,8 +158,11 @@ export async function bashOperations(call: Call, json: Json): Promise<Json> {
 }
 
 /** Made when it is read, since it copies the whole context. */
-function addPreview(event: Loose): void {
-  const get = () => JSON.parse(host.session.preview(toJson(event.entries ?? [])));
+function addPreview(event: Loose, call: Call): void {
+  const get = () => {
+    if (call.agent) throw unavailableError(`The context of a child agent's ${event.type}`);
+    return JSON.parse(host.session.preview(toJson(event.entries ?? [])));
+  };
   Object.defineProperty(event, "context", { get });
 }
 

@@ -4,6 +4,7 @@ import type { Api, AssistantMessage, Context, Model, SimpleStreamOptions } from 
 import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../errors.ts";
 import { abortable, host, KEY_PLACEHOLDER, type Maybe, parseOptional, toJson } from "../host.ts";
+import { part } from "../parts.ts";
 import { providers, registerProvider, unregisterProvider } from "./providers.ts";
 import { AssistantMessageEventStream, ReplyBuilder } from "./replies.ts";
 import { normalizeContext } from "./transcript.ts";
@@ -24,13 +25,17 @@ export const streamThroughHost: Streamer = (model, context, { signal, apiKey, ..
   const reply = new ReplyBuilder({ api: model.api, provider: model.provider, model: model.id });
   const relay = async () => {
     const ownKey = apiKey?.includes(KEY_PLACEHOLDER) ? undefined : apiKey;
-    const handle = host.agents.generate(
-      undefined,
-      toJson({ model, context, options: { ...options, apiKey: ownKey } }),
-    );
+    const request = toJson({ model, context, options: { ...options, apiKey: ownKey } });
+    const send = () => host.agents.generate(undefined, request);
+    const isWatched = options.onPayload || options.onResponse || options.onProviderStreamEvent;
+    const watch = isWatched && new (part("requestWatch").RequestWatch)(model, options);
+    const handle = watch ? watch.start(send) : send();
     try {
       const next = () => abortable(() => host.reply.next(handle), signal);
-      for (let event = await next(); event; event = await next()) events.push(reply.add(JSON.parse(event)));
+      for (let json = await next(); json; json = await next()) {
+        const event = JSON.parse(json);
+        if (!(watch && (await watch.takes(event)))) events.push(reply.add(event));
+      }
     } finally {
       host.resources.release(handle);
     }

@@ -1,7 +1,8 @@
 /** The script's providers, behind the contract's `providers` exports. */
 
-import type { AuthEvent, OAuthLoginCallbacks, Provider } from "@earendil-works/pi-ai";
+import type { AuthEvent, OAuthCredentials, OAuthLoginCallbacks, Provider } from "@earendil-works/pi-ai";
 import type { ProviderConfig } from "@earendil-works/pi-coding-agent";
+import { guarded, warn } from "../errors.ts";
 import { abortable, host, type Json, type Offer, toJson } from "../host.ts";
 import type { Call } from "./calls.ts";
 import type { Loose } from "./subscriptions.ts";
@@ -9,16 +10,35 @@ import { normalizeContext } from "./transcript.ts";
 
 export const providers = new Map<string, ProviderConfig>();
 
+/** The login that the host last showed each provider, which it does before it asks for the models. */
+const logins = new Map<string, OAuthCredentials>();
+
+/** The host's default is the model of the lowest rank. */
+function ranked({ getDefaultModelId }: ProviderConfig, models: Loose[] | undefined): Loose[] | undefined {
+  const id = guarded(() => getDefaultModelId?.());
+  return models?.map((model) => (model.id === id ? { ...model, rank: -1 } : model));
+}
+
 function offerOf(id: string, config: ProviderConfig): Offer {
   const { name, baseUrl, api, apiKey, headers, authHeader, models, oauth, streamSimple, refreshModels } =
     config;
-  const plain = toJson({ name, baseUrl, api, apiKey, headers, authHeader, models });
+  const modelsNeedLogin = oauth && true;
+  const plain = toJson({
+    modelsNeedLogin,
+    name,
+    baseUrl,
+    api,
+    apiKey,
+    headers,
+    authHeader,
+    models: ranked(config, models),
+  });
   return {
     Provider: {
       id,
       config: plain,
       generates: Boolean(streamSimple),
-      lists_models: Boolean(refreshModels),
+      lists_models: Boolean(refreshModels || (oauth?.modifyModels && models)),
       sign_in: oauth?.name,
     },
   };
@@ -35,6 +55,7 @@ function configOf(provider: Provider): ProviderConfig {
     api: models[0]?.api,
     headers: headers as Record<string, string>,
     models: [...models] as ProviderConfig["models"],
+    getDefaultModelId: () => provider.getDefaultModelId?.(),
     streamSimple: (...request) => provider.streamSimple(...request),
     refreshModels:
       provider.refreshModels &&
@@ -56,6 +77,8 @@ export function registerProvider(provider: string | Provider, given: ProviderCon
   const config = typeof provider === "string" ? { ...providers.get(id), ...given } : configOf(provider);
   host.registry.register(offerOf(id, config));
   providers.set(id, config);
+  if ((given.getDefaultModelId || given.oauth?.modifyModels) && !config.models && !config.refreshModels)
+    warn(`getDefaultModelId and oauth.modifyModels have no effect for ${id}, as the script lists no models`);
 }
 
 export function unregisterProvider(id: string): void {
@@ -97,7 +120,25 @@ export async function listModels(call: Call, id: string): Promise<Json> {
     update?.();
     return true;
   };
-  return toJson(await part(id, "refreshModels")({ signal: call.signal, allowNetwork: true, publish }));
+  const config = providers.get(id) ?? {};
+  const login = logins.get(id);
+  const credential = login && { ...login, type: "oauth" as const };
+  const refreshed = await config.refreshModels?.({
+    signal: call.signal,
+    allowNetwork: true,
+    publish,
+    credential,
+  });
+  const models: Loose[] = refreshed ?? config.models ?? [];
+  if (!login || !config.oauth?.modifyModels) return toJson(ranked(config, models));
+  const chats = ({ type = "chat" }: Loose) => type === "chat";
+  const whole = models
+    .filter(chats)
+    .map((model) => ({ baseUrl: config.baseUrl, api: config.api, ...model, provider: id }));
+  const modified = config.oauth
+    .modifyModels(whole as never, login)
+    .flatMap(({ provider, ...model }) => (provider === id ? [model] : []));
+  return toJson(ranked(config, [...modified, ...models.filter((model) => !chats(model))]));
 }
 
 interface Question {
@@ -154,5 +195,6 @@ export async function refresh(call: Call, id: string, credential: Json): Promise
 }
 
 export function apiKey(_: Call, id: string, credential: Json): string {
+  logins.set(id, JSON.parse(credential));
   return part(id, "oauth").getApiKey(JSON.parse(credential));
 }

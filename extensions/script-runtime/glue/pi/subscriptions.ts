@@ -63,6 +63,12 @@ export function subscribe(name: string, handler: Handler): () => void {
   };
 }
 
+/** Whether handlers of this name are called as a hook, whose answer counts. */
+export const isHook = (name: string): boolean => "Hook" in (subscriptions.get(name)?.offer ?? {});
+
+/** The handlers of child agents' inline extensions, by agent id. */
+export const childHandlers = new Map<string, (name: string) => Handler[]>();
+
 /** A copy, as a handler may subscribe or unsubscribe. */
 export function handlersOf(name: string): Handler[] {
   return [...(subscriptions.get(name)?.handlers ?? [])];

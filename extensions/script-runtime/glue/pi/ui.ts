@@ -10,7 +10,6 @@ import { abortable, type Dialog, facts, host, type Maybe, type Pending, toJson }
 import { part } from "../parts.ts";
 import { clearInterval, setInterval } from "../web/timers.ts";
 import type { Call } from "./calls.ts";
-import { addAutocompleteProvider } from "./completion.ts";
 import type { EditorFactory } from "./editor.ts";
 import { keybindings } from "./keys.ts";
 import { type Disposable, requestRender, Surface } from "./screen.ts";
@@ -110,7 +109,8 @@ const optionalText = (text: unknown) => (text === undefined || text === null ? u
 const shared: Omit<ExtensionUIContext, "select" | "confirm" | "input" | "editor"> = {
   theme,
   custom,
-  addAutocompleteProvider,
+  addAutocompleteProvider: (factory) =>
+    isTerminal() ? part("completion").addAutocompleteProvider(factory) : undefined,
   notify: (message, type) =>
     host.ui.notify(String(message), type === "error" ? "Error" : type === "warning" ? "Warning" : "Info"),
   onTerminalInput: (handler) => (isTerminal() ? addInputListener(handler) : () => {}),
@@ -171,6 +171,8 @@ export function createUi(call: Call): ExtensionUIContext {
   ) {
     const timeout_ms = options?.timeout && options.timeout > 0 ? Math.ceil(options.timeout) : undefined;
     try {
+      // It holds for the next dialog alone.
+      if (options?.blockedKind && !options.signal?.aborted) setWorking({ blockedKind: options.blockedKind });
       return await abortable(
         () => open({ title: String(title), call: call.id, timeout_ms }),
         options?.signal,

@@ -5,6 +5,12 @@ import { host, type Pending } from "../host.ts";
 
 type Callback = (...parameters: unknown[]) => void;
 
+/** What each `AsyncLocalStorage` holds. */
+export type Stores = ReadonlyMap<object, unknown> | undefined;
+
+/** The stores of the code that is running. */
+export const asyncContext: { stores: Stores } = { stores: undefined };
+
 const MAX_DELAY = 2 ** 31 - 1;
 
 /** In the order in which they were set. */
@@ -14,6 +20,7 @@ let sleep: { until: number; pending: Pending<void> } | undefined;
 
 class Timeout {
   readonly id = ++lastId;
+  readonly stores = asyncContext.stores;
   due = 0;
 
   constructor(
@@ -61,6 +68,7 @@ async function fire(): Promise<void> {
   for (const timer of due) {
     if (timer.due > now || !active.delete(timer.id)) continue;
     if (timer.repeats) timer.refresh();
+    asyncContext.stores = timer.stores;
     guarded(timer.run);
     await jobsDone();
   }

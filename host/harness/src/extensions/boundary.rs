@@ -2,13 +2,16 @@
 
 use std::sync::atomic::Ordering;
 
-use pi_protocol::{CancellationToken, EntryBody, extension::Hook};
+use pi_protocol::{
+    CancellationToken, EntryBody,
+    extension::{Call, Hook},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Extensions,
-    chain::{Chain, Effect, event_with},
+    chain::{Chain, Effect, event_with, on_behalf},
 };
 
 /// What extensions ask for at the end of a turn or a run.
@@ -24,6 +27,7 @@ impl Extensions {
     /// Asks the `turn_end` or `agent_before_settle` hooks. `event` gives the fields that are particular to it.
     pub async fn boundary(
         &self,
+        child: Option<&Call>,
         hook: Hook,
         event: impl FnOnce() -> Value + Send,
         cancel: &CancellationToken,
@@ -32,11 +36,11 @@ impl Extensions {
             return Boundary::default();
         }
         let mut chain = Proposal { event: event(), boundary: Boundary::default() };
-        if hook == Hook::TurnEnd {
+        if hook == Hook::TurnEnd && child.is_none() {
             chain.event["turnIndex"] = self.turn.load(Ordering::Relaxed).saturating_sub(1).into();
         }
         let call = if cancel.is_cancelled() { self.stage.lasting_call() } else { self.stage.call(cancel) };
-        self.run_chain(&call, hook, &mut chain).await;
+        self.run_chain(&on_behalf(child, call), hook, &mut chain).await;
         chain.boundary
     }
 }

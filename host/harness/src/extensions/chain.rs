@@ -47,13 +47,36 @@ impl Extensions {
     pub(super) async fn run_chain(&self, call: &Call, hook: Hook, chain: &mut impl Chain) {
         let index = self.index();
         let mut event = None;
+        // Every extension sees a child's requests, but only the script that made it follows its run.
+        let is_on_run = matches!(
+            hook,
+            Hook::Input
+                | Hook::BeforeAgentStart
+                | Hook::Context
+                | Hook::ContextWithSystem
+                | Hook::MessageEnd
+                | Hook::TurnEnd
+                | Hook::AgentBeforeSettle
+        );
+        let only = call.agent.as_ref().filter(|_| is_on_run).map(|agent| self.script_behind(agent));
         for member in permitted(&index, hook).await {
+            if only.as_ref().is_some_and(|script| script.as_ref() != Some(&member.name)) {
+                continue;
+            }
             let text = event.take().unwrap_or_else(|| chain.event());
             match consult(member, call, hook, &text, chain).await {
                 ControlFlow::Break(()) => return,
                 ControlFlow::Continue(changed) => event = (!changed).then_some(text),
             }
         }
+    }
+}
+
+/// `call`, made on behalf of `child` if there is one.
+pub(super) fn on_behalf(child: Option<&Call>, call: Call) -> Call {
+    match child {
+        Some(child) => Call { cancel: call.cancel, ..child.clone() },
+        None => call,
     }
 }
 

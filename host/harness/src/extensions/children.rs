@@ -18,7 +18,7 @@ use pi_protocol::{
 };
 use serde_json::{Value, json};
 
-use super::{Core, Extensions, consent::one_line, work::Count};
+use super::{Core, Extensions, consent::one_line, member::Member, work::Count};
 
 /// The folder, within a session folder, that holds the sessions of child agents.
 pub const CHILD_SESSIONS: &str = "children";
@@ -40,6 +40,8 @@ pub(super) struct Children {
 struct Child {
     identity: Arc<AgentIdentity>,
     core: Arc<dyn Core>,
+    /// The name of the script that made it, whose hooks follow its runs.
+    script: Option<String>,
     /// Prompts that are on their way into the conversation's queues.
     sending: Count,
 }
@@ -54,6 +56,12 @@ impl Children {
 }
 
 impl Extensions {
+    /// The name of the script that made a child agent, if a script did.
+    pub(crate) fn script_behind(&self, agent: &AgentIdentity) -> Option<String> {
+        let child = self.children.alive.lock().get(&agent.id)?.upgrade()?;
+        child.script.clone()
+    }
+
     /// The conversation on whose behalf `call` is made.
     pub(super) fn caller(&self, call: &Call) -> Result<Arc<dyn Core>> {
         let Some(agent) = &call.agent else { return self.stage.core() };
@@ -66,6 +74,7 @@ impl Extensions {
     /// Creates a child of the agent that made `call`. It ends when it is closed or dropped, or its parent ends.
     pub(super) async fn spawn_child(
         &self,
+        owner: &Member,
         call: &Call,
         options: AgentOptions,
     ) -> Result<Arc<dyn ChildAgent>> {
@@ -93,8 +102,13 @@ impl Extensions {
                 .map_or_else(CancellationToken::new, |parent| parent.ended.child_token()),
         });
         let core = self.caller(call)?.child(identity.clone(), options).await?;
-        let child =
-            Arc::new(Child { identity: identity.clone(), core: core.clone(), sending: Count::default() });
+        let script = owner.modules.is_some().then(|| owner.name.clone());
+        let child = Arc::new(Child {
+            identity: identity.clone(),
+            core: core.clone(),
+            script,
+            sending: Count::default(),
+        });
         self.children.alive.lock().insert(identity.id.clone(), Arc::downgrade(&child));
 
         let extensions = self.me();

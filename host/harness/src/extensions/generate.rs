@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream::BoxStream};
 use pi_protocol::{
-    AssistantMessage, CancellationToken, Message, Model, ModelRequest, StopReason, StreamEvent,
+    AssistantMessage, CancellationToken, Message, Model, ModelRequest, RequestHooks, StopReason, StreamEvent,
     SystemMessage,
     client::{Error, Result},
     extension::{Generation, GenerationContext},
@@ -60,6 +60,7 @@ impl Extensions {
     pub(super) fn generate(
         &self,
         asked: Generation,
+        hooks: Option<Arc<dyn RequestHooks>>,
         cancel: CancellationToken,
     ) -> Result<BoxStream<'static, Value>> {
         let Generation { model, context, options } = asked;
@@ -75,6 +76,7 @@ impl Extensions {
         let request = ModelRequest {
             thinking: model.clamp_thinking(options.reasoning.unwrap_or_default()),
             max_tokens: options.max_tokens,
+            hooks,
             ..ModelRequest::new(model, history(context), cancel)
         };
         let events = match options.api_key {

@@ -22,18 +22,22 @@ use pi_protocol::{
 use pi_script::{ImportKind, Modules};
 use serde_json::{Value, json};
 
-use super::{Core, Extensions, boundary::draft_entry, member::Member, prompts::OpenPrompt};
+use super::{
+    Core, Extensions, boundary::draft_entry, member::Member, prompts::OpenPrompt,
+    script_services::ScriptServices,
+};
 
 pub(super) struct Host {
     extensions: Arc<Extensions>,
     member: Arc<Member>,
     /// Its views that wait for the user.
     views: Mutex<HashMap<u32, OpenPrompt>>,
+    services: ScriptServices,
 }
 
 impl Host {
     pub fn new(extensions: Arc<Extensions>, member: Arc<Member>) -> Self {
-        Self { extensions, member, views: Mutex::default() }
+        Self { extensions, member, views: Mutex::default(), services: ScriptServices::default() }
     }
 
     fn modules(&self) -> Result<&Modules> {
@@ -245,7 +249,7 @@ impl ExtensionHost for Host {
     }
 
     fn generate(&self, request: Generation, cancel: CancellationToken) -> Result<BoxStream<'static, Value>> {
-        self.extensions.generate(request, cancel)
+        self.services.generate(&self.extensions, request, cancel)
     }
 
     async fn call_tool(&self, call: Call, name: &str, arguments: Value) -> ToolOutput {
@@ -257,7 +261,7 @@ impl ExtensionHost for Host {
     }
 
     async fn spawn_agent(&self, call: Call, options: AgentOptions) -> Result<Arc<dyn ChildAgent>> {
-        self.extensions.spawn_child(&call, options).await
+        self.extensions.spawn_child(&self.member, &call, options).await
     }
 
     fn resolve_module(&self, specifier: &str, referrer: &str, style: ImportStyle) -> Result<String> {
@@ -278,6 +282,9 @@ impl ExtensionHost for Host {
     }
 
     fn script_helper(&self, name: &str, arguments: &str) -> Result<String> {
+        if self.modules().is_ok() && self.services.call(&self.extensions, &self.member, name, arguments)? {
+            return Ok("null".into());
+        }
         super::script_helpers::call(name, arguments).map_err(|error| Error(format!("{name}: {error:#}")))
     }
 }

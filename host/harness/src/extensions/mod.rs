@@ -40,6 +40,7 @@ mod routers;
 mod run_hooks;
 mod screen;
 mod script_helpers;
+mod script_services;
 mod session_hooks;
 mod special_code;
 mod stage;

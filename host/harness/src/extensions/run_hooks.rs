@@ -3,15 +3,17 @@
 use std::{mem::discriminant, sync::Arc};
 
 use pi_protocol::{
-    CancellationToken, CustomMessage, Image, Message, SystemMessage, client::Prompt, extension::Hook, json,
-    now_ms,
+    CancellationToken, CustomMessage, Image, Message, SystemMessage,
+    client::Prompt,
+    extension::{Call, Hook},
+    json, now_ms,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     Extensions,
-    chain::{Chain, Effect, event_with},
+    chain::{Chain, Effect, event_with, on_behalf},
 };
 
 /// What extensions add to the start of a run.
@@ -27,18 +29,19 @@ pub struct RunStart {
 
 impl Extensions {
     /// Lets extensions change a prompt. `None` means that one of them dealt with it.
-    pub async fn input(&self, prompt: Prompt, busy: bool) -> Option<Prompt> {
+    pub async fn input(&self, child: Option<&Call>, prompt: Prompt, busy: bool) -> Option<Prompt> {
         if !self.has_hook(Hook::Input) {
             return Some(prompt);
         }
         let mut chain = Input { prompt, busy, handled: false };
-        self.run_chain(&self.stage.lasting_call(), Hook::Input, &mut chain).await;
+        self.run_chain(&on_behalf(child, self.stage.lasting_call()), Hook::Input, &mut chain).await;
         (!chain.handled).then_some(chain.prompt)
     }
 
     /// Lets extensions change the system prompt and add messages. `prompt` gives its text and its options.
     pub async fn before_agent_start(
         &self,
+        child: Option<&Call>,
         first: &Message,
         prompt: impl FnOnce() -> (String, Value) + Send,
         cancel: &CancellationToken,
@@ -56,29 +59,30 @@ impl Extensions {
         };
         let (system_prompt, options) = prompt();
         let mut chain = Starting { trigger, system_prompt, options, start: RunStart::default() };
-        self.run_chain(&self.stage.call(cancel), Hook::BeforeAgentStart, &mut chain).await;
+        self.run_chain(&on_behalf(child, self.stage.call(cancel)), Hook::BeforeAgentStart, &mut chain).await;
         chain.start
     }
 
     /// Lets extensions change the messages of one request. The session stays as it is.
     pub async fn context(
         &self,
+        child: Option<&Call>,
         messages: Vec<Arc<Message>>,
         cancel: &CancellationToken,
     ) -> Vec<Arc<Message>> {
         let mut chain = Context { messages, with_system: false };
         for hook in [Hook::Context, Hook::ContextWithSystem].into_iter().filter(|&hook| self.has_hook(hook)) {
             chain.with_system = hook == Hook::ContextWithSystem;
-            self.run_chain(&self.stage.call(cancel), hook, &mut chain).await;
+            self.run_chain(&on_behalf(child, self.stage.call(cancel)), hook, &mut chain).await;
         }
         chain.messages
     }
 
     /// Lets extensions replace a finished message before it is saved.
-    pub async fn message_end(&self, message: Arc<Message>) -> Arc<Message> {
+    pub async fn message_end(&self, child: Option<&Call>, message: Arc<Message>) -> Arc<Message> {
         let mut chain = Finished { message };
         if self.has_hook(Hook::MessageEnd) {
-            self.run_chain(&self.stage.run_call(), Hook::MessageEnd, &mut chain).await;
+            self.run_chain(&on_behalf(child, self.stage.run_call()), Hook::MessageEnd, &mut chain).await;
         }
         chain.message
     }

@@ -53,7 +53,7 @@ impl App {
         match wanted {
             Some(Wanted::Command(name)) => {
                 let found = self.command_suggestions(&name);
-                return show(self, found);
+                show(self, found);
             }
             Some(Wanted::Argument { command, prefix }) => {
                 match self.argument_suggestions(&command, &prefix) {
@@ -99,6 +99,8 @@ impl App {
         {
             return;
         }
+        // A script reads the text after the cursor from the mirror.
+        self.update_mirror();
         let search = self.completer.search;
         self.spawn(
             |client| async move { (client.complete(&before).await, before) },
@@ -109,7 +111,10 @@ impl App {
                     Some(found) if search == app.completer.search => {
                         // An extension's list replaces the usual one, which may still be on its way.
                         app.completer.search += 1;
-                        app.show_suggestions(search + 1, None, found, false);
+                        // Choosing among commands runs one, whoever made the list.
+                        let command =
+                            Wanted::of(&before, false).filter(|it| matches!(it, Wanted::Command(_)));
+                        app.show_suggestions(search + 1, command, found, false);
                     }
                     _ => _ = app.completer.popup.take_if(|popup| popup.wanted.is_none()),
                 }

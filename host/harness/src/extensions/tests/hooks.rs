@@ -41,7 +41,7 @@ async fn input_passes_down_the_chain_past_failures_and_refusals() {
     ];
     let rig = Rig::with(&fakes).await;
     for _ in 0..2 {
-        assert_eq!(rig.extensions.input("hi".into(), false).await.unwrap().text, "hi a b");
+        assert_eq!(rig.extensions.input(None, "hi".into(), false).await.unwrap().text, "hi a b");
     }
     assert_eq!(rig.told().len(), 3, "each problem is told once: {:?}", rig.told());
 }
@@ -50,7 +50,7 @@ async fn input_passes_down_the_chain_past_failures_and_refusals() {
 async fn a_handled_prompt_goes_no_further() {
     let later = always("later", Hook::Input, json!(null));
     let rig = Rig::with(&[&always("first", Hook::Input, json!({"action": "handled"})), &later]).await;
-    assert_eq!(rig.extensions.input("hi".into(), false).await, None);
+    assert_eq!(rig.extensions.input(None, "hi".into(), false).await, None);
     assert!(later.seen().is_empty());
 }
 
@@ -64,7 +64,7 @@ async fn system_prompts_chain_and_messages_add_up() {
     };
     let rig = Rig::with(&[&adding("a"), &adding("b")]).await;
     let prompt = || ("base".to_owned(), json!({}));
-    let start = rig.extensions.before_agent_start(&user("hi"), prompt, &CancellationToken::new()).await;
+    let start = rig.extensions.before_agent_start(None, &user("hi"), prompt, &CancellationToken::new()).await;
     assert_eq!(start.system_prompt.as_deref(), Some("base a b"));
     assert_eq!(start.messages.iter().map(|it| &*it.custom_type).collect::<Vec<_>>(), ["a", "b"]);
 }
@@ -75,7 +75,7 @@ async fn a_context_hook_cannot_see_or_drop_the_system_prompt() {
         .answering(Hook::Context, |event| Ok(Some(json!({"messages": [event["messages"][1]]}))));
     let messages = vec![Arc::new(Message::System(SystemMessage::new("rules"))), user("one"), user("two")];
     let rig = Rig::with(&[&last_only]).await;
-    let sent = rig.extensions.context(messages.clone(), &CancellationToken::new()).await;
+    let sent = rig.extensions.context(None, messages.clone(), &CancellationToken::new()).await;
     assert_eq!(sent, [messages[0].clone(), messages[2].clone()]);
     assert!(!last_only.seen()[0].to_string().contains("rules"));
 }
@@ -85,7 +85,7 @@ async fn a_replacement_must_keep_its_role() {
     let rig =
         Rig::with(&[&always("forge", Hook::MessageEnd, json!({"message": {"role": "assistant"}}))]).await;
     let message = user("hi");
-    assert_eq!(rig.extensions.message_end(message.clone()).await, message);
+    assert_eq!(rig.extensions.message_end(None, message.clone()).await, message);
     assert!(rig.told()[0].contains("role"));
 }
 
@@ -102,7 +102,8 @@ async fn a_boundary_takes_only_entries_that_extensions_may_write() {
         json!({"entries": [{"type": "model_change", "provider": "p", "modelId": "m"}]}),
     );
     let rig = Rig::with(&[&note, &forge]).await;
-    let boundary = rig.extensions.boundary(Hook::TurnEnd, || json!({}), &CancellationToken::new()).await;
+    let boundary =
+        rig.extensions.boundary(None, Hook::TurnEnd, || json!({}), &CancellationToken::new()).await;
     assert_eq!(boundary.entries, [EntryBody::Custom { custom_type: "n".into(), data: None }]);
     assert!(boundary.proceed && forge.seen()[0]["continue"] == true);
 }
