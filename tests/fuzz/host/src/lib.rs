@@ -6,6 +6,14 @@ pub mod names;
 pub mod sessions;
 pub mod streams;
 pub mod terminal;
+pub mod values;
+
+#[doc(hidden)]
+#[path = "../../../../host/cli/src/argv.rs"]
+pub mod argv;
+
+// Where `argv` looks for `Args`.
+use values as args;
 
 #[doc(hidden)]
 #[path = "../../../../host/tui/src/input/mod.rs"]

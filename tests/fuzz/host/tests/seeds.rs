@@ -34,3 +34,8 @@ fn streams() {
 fn terminal() {
     try_seeds("terminal", pi_fuzz_host::terminal::check);
 }
+
+#[test]
+fn values() {
+    try_seeds("values", pi_fuzz_host::values::check);
+}
