@@ -153,22 +153,23 @@ impl App {
             // With nothing to draw or animate there is no timer, so an idle interface never wakes.
             let frame = self.drawn.due.or_else(|| self.next_animation());
             let wake = [frame, self.drawn.deltas_due, self.filter.deadline].into_iter().flatten().min();
+            let alarm = async { tokio::time::sleep_until(wake.unwrap_or_else(Instant::now).into()).await };
             tokio::select! {
-            biased;
-            event = self.terminal.next() => {
-            self.on_terminal(event);
-            self.draw_by(self.filter.frame_time());
-            }
-            Some(finish) = self.tasks.running.next() => {
-            // What a task announced on its way comes before its result.
-            for _ in 0..messages.len() {
-            messages.try_recv().into_iter().for_each(|message| self.on_message(message));
-            }
-            finish(self);
-            }
-            () = poll_fn(|waker| hosting::poll_change(&mut self.panels, waker)) => {}
-            Some(message) = messages.recv() => self.on_message(message),
-            () = async { tokio::time::sleep_until(wake.unwrap_or_else(Instant::now).into()).await }, if wake.is_some() => {}
+                biased;
+                event = self.terminal.next() => {
+                    self.on_terminal(event);
+                    self.draw_by(self.filter.frame_time());
+                }
+                Some(finish) = self.tasks.running.next() => {
+                    // What a task announced on its way comes before its result.
+                    for _ in 0..messages.len() {
+                        messages.try_recv().into_iter().for_each(|message| self.on_message(message));
+                    }
+                    finish(self);
+                }
+                () = poll_fn(|waker| hosting::poll_change(&mut self.panels, waker)) => {}
+                Some(message) = messages.recv() => self.on_message(message),
+                () = alarm, if wake.is_some() => {}
             }
             self.keep_time(!messages.is_empty() || self.terminal.has_events());
         }

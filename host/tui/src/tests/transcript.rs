@@ -152,6 +152,7 @@ fn the_footer() {
     let model = Model { provider: "acme".into(), id: "large-2".into(), reasoning: true, ..Model::default() };
     let tokens = TokenTotals { input: 3_000, output: 420, cache_read: 1_250_000, ..TokenTotals::default() };
     let footer = Footer {
+        routed: None,
         state: State {
             model: Some(Arc::new(model)),
             thinking_level: ThinkingLevel::High,
