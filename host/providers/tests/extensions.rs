@@ -58,8 +58,7 @@ fn needs_lists_everything_that_a_configuration_would_reach() {
 
 #[tokio::test]
 async fn a_credential_is_attached_only_at_its_providers_origins() {
-    let login =
-        json!({"type": "oauth", "access": "token", "refresh": "private", "expires": 9e15, "accountId": "a1"});
+    let login = json!({"type": "oauth", "access": "token", "refresh": "private", "expires": 9_000_000_000_000_000_u64, "accountId": "a1"});
     let proxied =
         json!({"providers": {"groq": {"baseUrl": "https://proxy.example.test", "apiKey": "for-the-proxy"}}});
     let (_folder, registry) = open(&[("auth.json", json!({"anthropic": login})), ("models.json", proxied)]);
@@ -73,7 +72,7 @@ async fn a_credential_is_attached_only_at_its_providers_origins() {
     assert!(headers("groq", "https://api.groq.com").await.is_err());
     assert_eq!(
         json!(registry.login_info("anthropic").unwrap().fields),
-        json!({"expires": 9e15, "accountId": "a1"})
+        json!({"expires": 9_000_000_000_000_000_u64, "accountId": "a1"})
     );
 }
 
