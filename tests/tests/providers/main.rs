@@ -9,6 +9,7 @@ mod google;
 mod history;
 mod lists;
 mod llama;
+mod options;
 mod reference;
 mod round_trip;
 mod selection;

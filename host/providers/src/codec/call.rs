@@ -119,9 +119,10 @@ impl Call<'_> {
         self.effort().or_else(|| self.can_stop_thinking().then(|| self.mapped_effort().unwrap_or("none")))
     }
 
-    /// The word for the level, for APIs whose lowest is `low`.
+    /// The word for the level, for APIs whose lowest is `low` unless the model has its own.
     pub fn effort_from_low(&self) -> Option<&str> {
-        self.effort().map(|effort| if effort == "minimal" { "low" } else { effort })
+        let is_too_low = self.request.thinking == ThinkingLevel::Minimal && self.mapped_effort().is_none();
+        self.effort().map(|effort| if is_too_low { "low" } else { effort })
     }
 
     /// The user's own budget for the level.
