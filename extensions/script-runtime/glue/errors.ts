@@ -46,8 +46,13 @@ export function guarded<T>(callback: () => T): T | undefined {
 
 const unhandled = new Map<Promise<unknown>, unknown>();
 
+/** Promises that have a handler and are tracked anyway, each with what to do just before that handler is queued. */
+export const beforeRejection = new WeakMap<Promise<unknown>, () => void>();
+
 export function trackRejection(promise: Promise<unknown>, reason: unknown, isHandled: boolean): void {
+  const prepare = beforeRejection.get(promise);
   if (isHandled) unhandled.delete(promise);
+  else if (prepare) prepare();
   else unhandled.set(promise, reason);
 }
 

@@ -81,6 +81,7 @@ interface Host {
   evaluate(code: string, filename: string): unknown;
   runPart(name: string): object;
   watchPromises(watcher: (step: number, promise: Promise<unknown>) => void): void;
+  trackAnyway(promise: Promise<unknown>): boolean;
   resources: { release(handle: Handle): void };
   instance: { exit(code: number): never; memory(): number };
   text: {

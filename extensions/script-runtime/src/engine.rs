@@ -12,7 +12,7 @@ use crate::bindings::pi::extension::types::{Error, ErrorKind};
 use crate::natives::Natives;
 use crate::parts::{self, Form};
 use crate::wire::{self, Wire};
-use crate::{heap, imports, primitives, promises};
+use crate::{debugger, heap, imports, primitives, promises};
 
 /// Past this, QuickJS throws `RangeError`. The host's stack must be 16 times as large, or it traps first.
 const STACK_BYTES: usize = 480 << 10;
@@ -46,6 +46,7 @@ fn new_context() -> Context {
         tracked.catch(&ctx).unwrap_or(());
     })));
     let context = Context::full(&runtime).expect("there is memory for QuickJS");
+    context.with(|ctx| debugger::publish(&ctx));
     context.with(|ctx| or_trap(&ctx, load_glue(&ctx)));
     runtime.run_gc();
     runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + GROWTH_BEFORE_FIRST_COLLECTION);
@@ -61,6 +62,7 @@ fn load_glue(ctx: &Ctx<'_>) -> Result<()> {
     host.set("evaluate", Function::new(ctx.clone(), evaluate)?)?;
     host.set("runPart", Function::new(ctx.clone(), parts::run)?)?;
     host.set("watchPromises", Function::new(ctx.clone(), promises::watch)?)?;
+    host.set("trackAnyway", Function::new(ctx.clone(), promises::track_anyway)?)?;
     ctx.globals().set("__host", host)?;
     parts::run(ctx.clone(), "main".to_owned()).map(drop)
 }

@@ -3,6 +3,7 @@
 //! This half only carries calls between the extension contract and QuickJS. What a script sees,
 //! Node's modules and pi's API, is TypeScript in `glue/`.
 
+mod debugger;
 mod engine;
 mod exports;
 mod heap;

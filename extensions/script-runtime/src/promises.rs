@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use rquickjs::{Ctx, Function, qjs};
+use rquickjs::{Ctx, Function, Promise, qjs};
 
 /// Has `watcher(step, promise)` called from now on. `Runtime::set_promise_hook` can't be used while a script runs.
 pub fn watch<'js>(ctx: Ctx<'js>, watcher: Function<'js>) {
@@ -11,6 +11,24 @@ pub fn watch<'js>(ctx: Ctx<'js>, watcher: Function<'js>) {
     unsafe {
         let kept = Box::into_raw(Box::new(qjs::JS_DupValue(ctx, watcher.as_value().as_raw())));
         qjs::JS_SetPromiseHook(qjs::JS_GetRuntime(ctx), Some(tell), kept.cast());
+    }
+}
+
+/// How QuickJS's `JSPromiseData` begins.
+#[repr(C)]
+struct State {
+    _state: u32,
+    _reactions: [[*mut c_void; 2]; 2],
+    is_handled: bool,
+}
+
+/// Has a promise's rejection tracked even if it has a handler, and says whether it has one. The promise hook
+/// reports fulfilment alone.
+pub fn track_anyway(promise: Promise<'_>) -> bool {
+    // SAFETY: a `Promise` always has this data, and no script runs meanwhile.
+    unsafe {
+        let state = qjs::JS_GetAnyOpaque(promise.as_value().as_raw(), &mut 0).cast::<State>();
+        std::mem::take(&mut (*state).is_handled)
     }
 }
 

@@ -30,3 +30,13 @@ pub(crate) fn last_change(file: &Metadata) -> (SystemTime, bool) {
     let since = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
     (SystemTime::UNIX_EPOCH + since, file.ctime_nsec() != 0)
 }
+
+/// Gives freed memory back to the system. glibc would keep all that a compilation used, about 100 MiB.
+#[cfg_attr(target_env = "gnu", expect(unsafe_code, reason = "only libc has the call"))]
+pub(crate) fn release_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -41,6 +41,10 @@ fn typescript() {
     project.run(&["npm", "test"]);
     project.shows_the_compilers_error("index.ts", "export const broken: number = 'text';", "error TS2322");
     check_bundle(&project);
+    project.world.write("conformance/index.ts", include_str!("runaway.ts"));
+    project.build().success();
+    let file = project.world.path("conformance/index.ts");
+    check_runaways(&project, &file.to_string_lossy(), [6, 9, 14]);
     project.adopt_conformance();
     conformance::check(&project);
 }
@@ -91,8 +95,9 @@ fn python() {
 
     project.adopt_conformance();
     project.world.write("conformance/shapes.py", include_str!("shapes.py"));
+    project.world.write("conformance/runaway.py", include_str!("runaway.py"));
     project.world.write("conformance/offers.py", include_str!("offers.py"));
-    project.append("extension.py", "import offers\nimport shapes");
+    project.append("extension.py", "import offers\nimport runaway\nimport shapes");
     project.append("extension.py", &project.example("Other services"));
     conformance::check(&project);
     let schema = check_shapes(&project);
@@ -105,6 +110,7 @@ fn python() {
     assert_lacks!(late.stderr, "--allow");
     check_services(&project);
     offers::check(&project);
+    check_runaways(&project, "runaway.py", [7, 12, 19]);
 }
 
 #[test]
@@ -173,6 +179,17 @@ fn c_reads_json_writes_files_and_names_the_function_that_trapped() {
     assert_contains!(crash, "at fall_over\n  at crash");
     assert_lacks!(crash, "wasm-function");
     assert_contains!(project.log(), "at fall_over");
+}
+
+/// Has the functions `spin` and `hoard` stopped at their limits. `lines` are theirs, and that of their caller.
+fn check_runaways(project: &Project, file: &str, [spin, hoard, caller]: [u32; 3]) {
+    for (function, line, cause) in [("spin", spin, "without a pause"), ("hoard", hoard, "memory limit")] {
+        let crash = project.call("runaway", json!({"how": function})).run().failure().stdout;
+        assert_contains!(crash, cause);
+        let frames: Vec<_> = crash.lines().filter_map(|line| line.strip_prefix("  at ")).collect();
+        assert!(frames[0].starts_with(&format!("{function} ({file}:{line}")), "{crash}");
+        assert_contains!(frames[1], format!("({file}:{caller}"));
+    }
 }
 
 /// Runs the example that the language's page gives of calling the bindings.

@@ -5,10 +5,14 @@
  * ahead of that code can restore its stores. There are two moments at which to queue one:
  *
  * - `await` and `then` read a promise's `constructor` just before they add their own reaction.
- * - `await` of any other value makes a promise, whose fulfilment the promise hook reports.
+ * - `await` of any other value makes a promise, whose fulfilment the promise hook reports. If the value is a
+ *   thenable that rejects, the tracker of rejections reports that.
+ *
+ * A subclass has a `constructor` of its own, so the callbacks of its `then` are wrapped instead.
  */
 
 import hooks from "unenv/node/async_hooks";
+import { beforeRejection } from "../errors.ts";
 import { host } from "../host.ts";
 import { asyncContext, type Stores } from "../web/timers.ts";
 
@@ -48,11 +52,21 @@ function followPromises(): void {
       Object.defineProperty(this, "constructor", { value, writable: true, configurable: true });
     },
   });
+  // biome-ignore lint/suspicious/noThenProperty: it stands in for the promises' own
+  Promise.prototype.then = function (this: Promise<unknown>, onFulfilled, onRejected) {
+    if (Object.getPrototypeOf(this) === Promise.prototype) return then.call(this, onFulfilled, onRejected);
+    const bound = (callback: unknown) =>
+      typeof callback === "function" ? AsyncResource.bind(callback as Callback) : undefined;
+    return then.call(this, bound(onFulfilled), bound(onRejected));
+  } as typeof then;
   host.watchPromises((step, promise) => {
     if (step === MADE && !isOwnWork) madeWith.set(promise, asyncContext.stores);
     if (!madeWith.has(promise)) return;
-    if (step === ADOPTING) asyncContext.stores = madeWith.get(promise);
-    if (step === FULFILLED) restoreAfter(settled, madeWith.get(promise));
+    const restore = () => restoreAfter(settled, madeWith.get(promise));
+    if (step === FULFILLED) restore();
+    if (step !== ADOPTING) return;
+    asyncContext.stores = madeWith.get(promise);
+    if (host.trackAnyway(promise)) beforeRejection.set(promise, restore);
   });
 }
 

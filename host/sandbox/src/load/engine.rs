@@ -36,6 +36,8 @@ impl Runtime {
         config
             .wasm_component_model_async(true)
             .epoch_interruption(true)
+            // Only a list of handles, through which the stack of an interpreted program is read.
+            .coredump_on_trap(true)
             .max_wasm_stack(limits::STACK_BYTES)
             .async_stack_size(limits::STACK_BYTES + HOST_STACK_BYTES)
             .memory_guaranteed_dense_image_size(MAPPED_IMAGE_BYTES);

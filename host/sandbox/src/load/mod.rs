@@ -165,7 +165,8 @@ impl Loader {
             };
             Linked::new(runtime, &code).map(Arc::new)
         };
-        tokio::task::spawn_blocking(compile)
+        let compile_and_tidy = move || compile().inspect(|_| crate::platform::release_freed_memory());
+        tokio::task::spawn_blocking(compile_and_tidy)
             .await
             .map_err(|error| format!("could not be compiled: {error}"))?
     }

@@ -21,7 +21,7 @@ use wasmtime::{
 use super::{
     Context, State, Wait,
     calls::{Kind, Part, WATCH_INTERVAL, Waiting, running_task},
-    crash,
+    crash, interpreted,
     job::{Guest, Job},
     store,
 };
@@ -146,7 +146,7 @@ impl Instance {
             if let Some(task) = running_task(store.as_context_mut()) {
                 self.trapped.get_or_init(|| task);
             }
-            End::Trapped(trap)
+            End::Trapped(interpreted::with_stack(trap, &store))
         })
     }
 
@@ -224,7 +224,7 @@ fn conclude(context: &Context, end: End) -> Fault {
         End::NotStarted(why) => (why.clone(), why),
         End::Trapped(error) => {
             let crash::Crash { brief, full } = crash::explain(&error, &context.output.last_words());
-            (brief, full)
+            (context.host().locate(&brief), context.host().locate(&full))
         }
     };
     context.link.log(log::Kind::Crash, &full);

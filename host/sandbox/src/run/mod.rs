@@ -10,6 +10,7 @@ mod cpu;
 mod crash;
 mod exports;
 mod instance;
+mod interpreted;
 mod job;
 mod pace;
 mod store;
