@@ -43,6 +43,46 @@ fn a_program_is_confined_to_the_extensions_files() {
     assert_eq!(probe.ok(json!(["process.run", ["touch", "granted/new"]]))["code"], 1);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_program_changes_modes_owners_and_times_only_where_it_may_write() {
+    use std::os::unix::fs::{MetadataExt, symlink};
+
+    let world = chatty();
+    let closed = [world.write("~/private.txt", ""), world.write("readable/a.txt", "")];
+    let own = world.write("granted/a.txt", "");
+    symlink(&closed[0], world.path("granted/link")).unwrap();
+    let facts = |path| {
+        std::fs::metadata(path).map(|it| (it.mode(), it.mtime(), it.ctime(), it.ctime_nsec())).unwrap()
+    };
+    let before = closed.each_ref().map(facts);
+    let mut probe = Probe::start(&world, &["exec:sh", "read:readable", "write:granted"]);
+    let mut run = |script: &str| probe.ok(json!(["process.run", ["sh", "-c", script]]));
+
+    let owner = std::fs::metadata(&own).unwrap().uid();
+    for change in ["chmod 707".to_owned(), "touch -c -d @1000".to_owned(), format!("chown {owner}")] {
+        for path in [
+            "~/private.txt",
+            "readable/a.txt",
+            "granted/link",
+            "granted/../readable",
+            "/dev/stdin <readable/a.txt",
+        ] {
+            assert_ne!(run(&format!("{change} {path}"))["code"], 0, "{change} {path}");
+        }
+        assert_eq!(run(&format!("cd granted && {change} a.txt"))["err"], "", "{change}");
+    }
+    assert_eq!(closed.each_ref().map(facts), before);
+    assert_eq!((facts(&own).0 & 0o777, facts(&own).1), (0o707, 1000));
+
+    let everyday = "cd granted && export HOME=$PWD && git init -q && git config a.b c && mkdir in out && cp -a a.txt link in \
+                    && tar cf in.tar in && tar xf in.tar -C out && sed -i s/a/b/ a.txt && install -m 700 a.txt b.txt";
+    let outcome = run(everyday);
+    assert_eq!((&outcome["code"], &outcome["err"]), (&json!(0), &json!("")));
+    let copy = world.path("granted/out/in/a.txt");
+    assert_eq!(facts(&copy).1, 1000);
+}
+
 #[test]
 fn the_shell_runs_as_the_user() {
     let world = chatty();

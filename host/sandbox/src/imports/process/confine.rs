@@ -18,11 +18,13 @@ pub(super) fn confined<T: Send>(
     let runtime = tokio::runtime::Handle::current();
     let restricted = || {
         let _runtime = runtime.enter();
-        system::restrict_this_thread(policy, program)?;
-        spawn()
+        io::Result::Ok((system::restrict_this_thread(policy, program)?, spawn()?))
     };
-    std::thread::scope(|scope| scope.spawn(restricted).join())
-        .map_err(|_| io::Error::other("it could not be confined"))?
+    let outcome = std::thread::scope(|scope| scope.spawn(restricted).join());
+    let (start_steward, child) = outcome.map_err(|_| io::Error::other("it could not be confined"))??;
+    // Without the steward the calls that it would answer fail, which is safe.
+    let _ = start_steward();
+    Ok(child)
 }
 
 #[cfg(target_os = "linux")]
@@ -43,6 +45,7 @@ mod system {
     use crate::imports::{
         Place,
         process::{
+            attributes,
             reach::opened_trees,
             syscalls::{self, Sockets},
         },
@@ -82,22 +85,33 @@ mod system {
         strict.handle_access(access).and_then(Ruleset::create).is_ok()
     }
 
-    pub fn restrict_this_thread(policy: &Policy, program: &Path) -> io::Result<()> {
-        if restrict(policy, program).map_err(io::Error::other)? == RulesetStatus::NotEnforced {
+    /// Returns what a thread that still has its rights must run next.
+    pub fn restrict_this_thread(
+        policy: &Policy,
+        program: &Path,
+    ) -> io::Result<impl FnOnce() -> io::Result<()> + use<>> {
+        let opened = opened_trees(policy);
+        if restrict(policy, program, &opened).map_err(io::Error::other)? == RulesetStatus::NotEnforced {
             return Err(io::Error::other("it could not be confined"));
         }
         let sockets = Sockets {
             network: policy.programs_get_network(),
             unix: can_handle(AccessFs::ResolveUnix.into()),
         };
-        syscalls::restrict_this_thread(sockets).map_err(io::Error::other)
+        syscalls::restrict_this_thread(sockets).map_err(io::Error::other)?;
+        let writable = opened.into_iter().filter(|(_, access)| *access == pi_policy::Access::Write);
+        let steward = attributes::restrict_this_thread(writable.map(|(path, _)| path).collect())?;
+        Ok(|| steward.start())
     }
 
-    fn restrict(policy: &Policy, program: &Path) -> Result<RulesetStatus, RulesetError> {
+    fn restrict(
+        policy: &Policy,
+        program: &Path,
+        opened: &[(PathBuf, pi_policy::Access)],
+    ) -> Result<RulesetStatus, RulesetError> {
         let read = AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix;
         let write =
             AccessFs::from_all(NEWEST) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
-        let opened = opened_trees(policy);
         let trees = |access| opened.iter().filter(move |(_, given)| *given == access).map(|(path, _)| path);
         let folders = policy.trees().iter().map(|tree| &tree.root).filter(|root| root.is_dir());
 
@@ -137,7 +151,10 @@ mod system {
         false
     }
 
-    pub fn restrict_this_thread(_: &pi_policy::Policy, _: &std::path::Path) -> std::io::Result<()> {
+    pub fn restrict_this_thread(
+        _: &pi_policy::Policy,
+        _: &std::path::Path,
+    ) -> std::io::Result<fn() -> std::io::Result<()>> {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 }

@@ -1,7 +1,11 @@
 //! `process`, under `exec:PROGRAM` and `shell`.
 
+#[cfg(target_os = "linux")]
+mod attributes;
 mod confine;
 mod launch;
+#[cfg(target_os = "linux")]
+mod listener;
 #[cfg(target_os = "linux")]
 mod reach;
 #[cfg(target_os = "linux")]

@@ -15,6 +15,9 @@ const REFUSED: [i64; 4] =
     [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
 /// Marks the calls of x86-64's second calling convention, which the check of the architecture lets through.
 const X32: i64 = 0x4000_0000;
+const X32_IOCTL: i64 = 514;
+/// `FS_IOC_SETFLAGS`, its 32-bit form and `FS_IOC_FSSETXATTR`, which work on a file that is open only for reading.
+const SET_FILE_FLAGS: [i32; 3] = [0x4008_6602, 0x4004_6602, 0x401c_5820];
 /// The bits that `SOCK_DGRAM` shares with `SOCK_RAW`, which a Unix socket takes for it.
 const DATAGRAM_MASK: u64 = 0xe;
 
@@ -56,11 +59,18 @@ fn filter(Sockets { network, unix }: Sockets) -> Result<BpfProgram, BackendError
         let is_datagram = argument(1, SeccompCmpOp::MaskedEq(DATAGRAM_MASK), libc::SOCK_DGRAM)?;
         refused.insert(libc::SYS_socketpair, vec![SeccompRule::new(vec![is_datagram])?]);
     }
-    if cfg!(target_arch = "x86_64") {
-        refused.extend(refused.clone().into_iter().map(|(call, rules)| (call | X32, rules)));
-    }
+    let sets_flags = |request| SeccompRule::new(vec![argument(1, SeccompCmpOp::Eq, request)?]);
+    refused.insert(libc::SYS_ioctl, SET_FILE_FLAGS.map(sets_flags).into_iter().collect::<Result<_, _>>()?);
     let denied = SeccompAction::Errno(libc::EACCES as u32);
-    SeccompFilter::new(refused, SeccompAction::Allow, denied, architecture()?)?.try_into()
+    SeccompFilter::new(with_x32(refused), SeccompAction::Allow, denied, architecture()?)?.try_into()
+}
+
+pub(super) fn with_x32(mut calls: BTreeMap<i64, Vec<SeccompRule>>) -> BTreeMap<i64, Vec<SeccompRule>> {
+    if cfg!(target_arch = "x86_64") {
+        let number = |call| if call == libc::SYS_ioctl { X32 | X32_IOCTL } else { X32 | call };
+        calls.extend(calls.clone().into_iter().map(|(call, rules)| (number(call), rules)));
+    }
+    calls
 }
 
 #[cfg(test)]
