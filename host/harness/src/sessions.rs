@@ -8,8 +8,8 @@ use std::{
 
 use async_trait::async_trait;
 use pi_protocol::{
-    CancellationToken, CompactionResult, ContextUsage, Diagnostic, Entry, Event, Message, SessionHeader,
-    SessionStats,
+    CancellationToken, CompactionResult, ContextUsage, Diagnostic, Entry, Event, Message, Queued,
+    SessionHeader, SessionStats,
     client::{Error, ForkPosition, Moved, Prompting, Result, SessionList, Sessions, TreeOptions},
     extension::Hook,
 };
@@ -43,7 +43,7 @@ impl Conversation {
         let mut notices = Vec::from_iter(self.save().err().map(Diagnostic::error));
         let cwd = session_files::working_folder(&next, &self.loaded().cwd, &mut notices);
         *self.log.lock() = Log::new(next);
-        self.queues.clear();
+        notices.extend(self.drop_queue());
         self.with_next_prompt.lock().clear();
         self.failed_compactions.store(0, Ordering::Relaxed);
         if *cwd != *self.loaded().cwd {
@@ -67,6 +67,18 @@ impl Conversation {
                 .await;
         }
         Ok(())
+    }
+
+    /// Empties the queue of a session that ends, and returns a warning with each of the user's messages in it.
+    fn drop_queue(&self) -> impl Iterator<Item = Diagnostic> + use<> {
+        let was_empty = self.queues.texts() == Queued::default();
+        let Queued { steering, follow_up } = self.queues.take_back();
+        self.queues.clear();
+        if !was_empty {
+            self.tell(&Event::QueueUpdate(Queued::default()));
+        }
+        let unsent = steering.into_iter().chain(follow_up);
+        unsent.map(|text| Diagnostic::warning(format!("The session changed before this was sent: {text}")))
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {

@@ -54,7 +54,7 @@ async fn show<P: Panel>(panel: &mut P, look: &Look) -> io::Result<P::Outcome> {
             () = poll_fn(|waker| panel.poll_change(waker)) => continue,
         };
         match event {
-            TerminalEvent::Input(input, _) if !panel.holds_back_input() => {
+            TerminalEvent::Input(input, _) if !panel.holds_back(&input) => {
                 if let Some(outcome) = panel.input(&input, &context) {
                     return Ok(outcome);
                 }

@@ -160,3 +160,43 @@ fn a_queued_message_is_taken_back_with_its_image() {
     settle(&terminal, "Seen.");
     assert_contains!(world.model().last().body().to_string(), "data:image/png;base64,");
 }
+
+#[test]
+fn a_recalled_resumed_or_forked_prompt_keeps_its_image() {
+    let world = echoing();
+    let images_sent = || world.model().last().body().to_string().matches("data:image/png;base64,").count();
+    let terminal = start(&world);
+    terminal.paste(&world.write("shot.png", pixel()).to_string_lossy());
+    terminal.wait_for("[image #1]");
+    terminal.submit(" look");
+    settle(&terminal, "Heard 1");
+    terminal.send(format!("{}{}", key::UP, key::ENTER));
+    settle(&terminal, "Heard 2");
+    assert_eq!(images_sent(), 2);
+    drop(terminal);
+
+    let terminal = open(world.pi(["--continue"]));
+    terminal.send(format!("{}{}", key::UP, key::ENTER));
+    settle(&terminal, "Heard 3");
+    assert_eq!(images_sent(), 3);
+
+    terminal.submit("/fork");
+    terminal.wait_for("Fork before which prompt?");
+    terminal.send(key::ENTER);
+    terminal.wait_for("Forked into a new session.");
+    terminal.submit(" again");
+    terminal.wait_for("Heard 3");
+    assert_eq!(images_sent(), 3);
+}
+
+#[test]
+fn enter_after_a_completed_command_opens_its_list_and_chooses_nothing() {
+    let world = echoing();
+    let terminal = start(&world);
+    terminal.send("/logi");
+    terminal.wait_for("login");
+    terminal.send(key::TAB);
+    terminal.wait_for("amazon-bedrock");
+    terminal.send(key::ENTER);
+    terminal.wait_for("── Sign in ─");
+}

@@ -12,7 +12,7 @@ fn a_named_session_is_left_and_resumed() {
     terminal.submit("/name first try");
     terminal.wait_for("· first try");
     terminal.submit("/session");
-    terminal.wait_for("1 yours, 1 replies");
+    terminal.wait_for("1 yours, 1 reply");
     terminal.submit("/new");
     terminal.submit("beta");
     assert_lacks!(settle(&terminal, "Heard 1: beta"), "alpha");
@@ -144,5 +144,23 @@ fn sessions_are_found_by_what_was_said_in_them() {
             let is_done = screen.lines().any(|row| row.contains(query) && !row.ends_with('…'));
             is_done && ["alpha", "beta"].map(|prompt| screen.contains(prompt)) == listed
         });
+    }
+}
+
+#[test]
+fn a_queued_message_comes_back_when_the_session_changes_and_a_clone_has_the_partial_reply() {
+    for (command, news) in [("/new", "Started a new session."), ("/clone", "This is now a copy")] {
+        let gate = pi_tests::Gate::new();
+        let world = World::scripted([Reply::text("Partial").stall(&gate)]);
+        let terminal = start(&world);
+        terminal.submit("first");
+        terminal.wait_for("Partial");
+        terminal.submit("queued");
+        terminal.wait_for("Steering: queued");
+        terminal.submit(command);
+        terminal.wait_for(news);
+        wait_for_editor(&terminal, "queued");
+        let screen = terminal.wait_until_gone("Steering");
+        assert_eq!(screen.contains("Partial"), command == "/clone", "{screen}");
     }
 }

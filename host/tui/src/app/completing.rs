@@ -199,7 +199,12 @@ impl App {
                     wanted => matches!(wanted, Some(Wanted::Command(_))),
                 };
                 let sends = is_command || popup.items[popup.cursor].value.trim_end() == popup.prefix;
-                self.accept_suggestion();
+                // The list opened by itself, and its first row is nobody's choice.
+                if is_command && popup.prefix.is_empty() && popup.cursor == 0 {
+                    self.completer.close();
+                } else {
+                    self.accept_suggestion();
+                }
                 if sends {
                     self.submit_editor(Queue::Steer);
                     self.suggest(false);

@@ -6,6 +6,7 @@ use pi_protocol::{Diagnostic, EntryBody, Event, Message as Said};
 
 use super::App;
 use super::bridge::Message;
+use crate::editor::Draft;
 use crate::footer::Routed;
 use crate::transcript::{Content, Welcome};
 
@@ -92,12 +93,9 @@ impl App {
         self.transcript.load(&entries);
         self.footer.routed =
             entries.iter().rev().find_map(|entry| Routed::of(entry.message()?.as_assistant()?));
-        let prompts = entries.iter().rev().filter_map(|entry| match &**entry.message()? {
-            Said::User(user) => Some(user.content.text()),
-            _ => None,
-        });
+        let prompts = entries.iter().rev().filter_map(|entry| Draft::of_prompt(entry.message()?));
         let recent: Vec<_> = prompts.take(crate::editor::HISTORY_LENGTH).collect();
-        recent.iter().rev().for_each(|text| self.editor.remember(text));
+        recent.into_iter().rev().for_each(|draft| self.editor.remember(draft));
         self.refresh_all();
     }
 

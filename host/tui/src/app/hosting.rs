@@ -22,7 +22,7 @@ pub trait Hosted {
     fn input(&mut self, app: &mut App, input: &Input) -> After;
     fn render(&mut self, context: &Context, width: usize, height: usize) -> Block;
     fn poll_change(&mut self, waker: &mut task::Context<'_>) -> Poll<()>;
-    fn holds_back_input(&mut self) -> bool;
+    fn holds_back(&mut self, input: &Input) -> bool;
 }
 
 impl<P: Panel, F: FnMut(&mut App, &mut P, P::Outcome) -> After> Hosted for (P, F) {
@@ -39,8 +39,8 @@ impl<P: Panel, F: FnMut(&mut App, &mut P, P::Outcome) -> After> Hosted for (P, F
         self.0.poll_change(waker)
     }
 
-    fn holds_back_input(&mut self) -> bool {
-        self.0.holds_back_input()
+    fn holds_back(&mut self, input: &Input) -> bool {
+        self.0.holds_back(input)
     }
 }
 
@@ -104,14 +104,10 @@ impl App {
     pub(super) fn panel_input(&mut self, input: &Input) {
         let Some(mut open) = self.panels.pop() else { return };
         let place = self.panels.len();
-        if open.panel.holds_back_input() {
-            // The user was writing a prompt, and those letters belong to it.
-            if let Input::Key(key, _) = input
-                && key.character().is_some()
-                && place == 0
-                && self.slots.focused().is_none()
-            {
-                self.editor.key(*key, &self.context.keymap);
+        if open.panel.holds_back(input) {
+            // The user was writing a prompt, and that typing belongs to it.
+            if place == 0 && self.slots.focused().is_none() {
+                self.editor.type_in([input].into_iter(), &self.context.keymap);
             }
         } else if open.panel.input(self, input) == After::Close {
             return;

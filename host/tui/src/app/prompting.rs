@@ -65,7 +65,7 @@ impl App {
         if text.is_empty() {
             return;
         }
-        self.editor.remember(&text);
+        self.editor.remember(trimmed);
         self.viewport.follow();
         self.update_mirror();
         self.authorise(&text.clone(), move |app| app.send(text, draft, queue));

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pi_protocol::Image;
+use pi_protocol::{Block, Image, Message};
 
-use crate::text::format;
+use crate::text::{format, plain};
+
+const IMAGE_MARKER: &str = "[image #";
 
 /// What a marker stands for.
 pub enum Attachment {
@@ -27,11 +29,35 @@ impl From<String> for Draft {
 }
 
 impl Draft {
+    /// A prompt as it was written, with a marker for each of its images. `None` for any other message.
+    pub fn of_prompt(message: &Message) -> Option<Self> {
+        let Message::User(user) = message else { return None };
+        let (mut draft, text) = (Self::default(), user.content.text());
+        let mut rest = &*text;
+        for block in &*user.content.blocks() {
+            let Block::Image(image) = block else { continue };
+            // An image from the command line, or from pi, never had a marker.
+            let marked = rest.split_once(IMAGE_MARKER).and_then(|(before, number)| {
+                Some((before, number.trim_start_matches(|it: char| it.is_ascii_digit()).strip_prefix(']')?))
+            });
+            let (before, gap, after) = marked.map_or((rest, " ", ""), |(before, after)| (before, "", after));
+            let marker = draft.attach(Attachment::Image(image.clone()));
+            draft.text += &format!("{}{gap}{marker}", plain(before));
+            rest = after;
+        }
+        draft.text += &plain(rest);
+        Some(draft)
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.markers().any(|(_, attachment)| matches!(attachment, Attachment::Image(_)))
+    }
+
     /// Keeps `attachment` and returns the marker to insert for it.
     pub fn attach(&mut self, attachment: Attachment) -> String {
         let number = self.attachments.len() + 1;
         let marker = match &attachment {
-            Attachment::Image(_) => format!("[image #{number}]"),
+            Attachment::Image(_) => format!("{IMAGE_MARKER}{number}]"),
             Attachment::Text(text) => match text.lines().count() {
                 1 => format!("[paste #{number}: {}]", format::count(text.chars().count(), "character")),
                 lines => format!("[paste #{number}: {lines} lines]"),

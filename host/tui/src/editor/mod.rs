@@ -47,7 +47,7 @@ pub struct Editor {
     last: Last,
     undo: VecDeque<(Draft, usize)>,
     cuts: VecDeque<String>,
-    history: VecDeque<String>,
+    history: VecDeque<Draft>,
     /// The entry on show, and the draft that it displaced.
     browsing: Option<(usize, Draft)>,
     /// Columns and rows at the last drawing, which vertical moves go by.
@@ -117,9 +117,11 @@ impl Editor {
         self.set_text(&paragraphs.join("\n\n"));
     }
 
-    pub fn remember(&mut self, text: &str) {
-        if !text.trim().is_empty() && self.history.front().is_none_or(|latest| latest != text) {
-            self.history.push_front(text.to_owned());
+    pub fn remember(&mut self, draft: Draft) {
+        let draft = if draft.has_images() { draft } else { draft.expanded().into() };
+        if !draft.text.trim().is_empty() {
+            self.history.pop_front_if(|latest| latest.text == draft.text);
+            self.history.push_front(draft);
             self.history.truncate(HISTORY_LENGTH);
             self.browsing = None;
         }
@@ -270,20 +272,22 @@ impl Editor {
 
     fn recall_earlier(&mut self) {
         let index = self.browsing.as_ref().map_or(0, |(index, _)| index + 1);
-        if let Some(entry) = self.history.get(index).cloned() {
+        if index < self.history.len() {
             let displaced = self.browsing.take().map_or_else(|| self.draft.clone(), |(_, draft)| draft);
-            self.browsing = Some((index, displaced));
-            self.show(&entry);
+            self.recall(index, displaced);
         }
+    }
+
+    fn recall(&mut self, index: usize, displaced: Draft) {
+        self.browsing = Some((index, displaced));
+        self.draft = self.history[index].clone();
+        self.show(&self.draft.text.clone());
     }
 
     fn recall_later(&mut self) {
         match self.browsing.take() {
             Some((0, displaced)) => (self.cursor, self.draft) = (displaced.text.len(), displaced),
-            Some((index, displaced)) => {
-                self.browsing = Some((index - 1, displaced));
-                self.show(&self.history[index - 1].clone());
-            }
+            Some((index, displaced)) => self.recall(index - 1, displaced),
             None => {}
         }
     }

@@ -33,8 +33,8 @@ fn readline_keys_move_cut_and_yank() {
 #[test]
 fn history_gives_the_draft_back() {
     let mut editor = Editor::with_text("draft");
-    editor.remember("first");
-    editor.remember("second");
+    editor.remember("first".to_owned().into());
+    editor.remember("second".to_owned().into());
     assert_eq!(press(&mut editor, "up up up"), "first|");
     assert_eq!(press(&mut editor, "down down"), "draft|");
 }

@@ -105,7 +105,7 @@ impl DialogPanel {
 
     /// The question, less a first line that is shown as the title, and the field.
     fn body(&mut self, mut question: Vec<Line>, context: &Context, width: usize, height: usize) -> Block {
-        question = question.into_iter().flat_map(|line| line.wrap(width)).collect();
+        question = question.into_iter().flat_map(|line| wrap_under_indent(line, width)).collect();
         let field_room = height.saturating_sub(question.len() + 1).max(height / 2).clamp(1, 12);
         let field = self.field.render(context, width, field_room);
         let room = height.saturating_sub(field.lines.len() + 1);
@@ -146,6 +146,13 @@ impl DialogPanel {
         block.push(Line::styled(format!("╚{}╝", "═".repeat(inner + 2)), style));
         block
     }
+}
+
+/// An indented line is a quotation, and none of its rows may pass for one of the question's own.
+fn wrap_under_indent(line: Line, width: usize) -> impl Iterator<Item = Line> {
+    let indent = line.text().bytes().take_while(|&byte| byte == b' ').count().min(width / 2);
+    let rows = if line.width() > width { line.wrap(width - indent) } else { vec![line] };
+    rows.into_iter().map(move |row| if row.continues { row.indented(indent) } else { row })
 }
 
 /// The option that starts with this digit and a full stop, which the digit chooses at once.
@@ -211,12 +218,6 @@ impl Panel for DialogPanel {
             {
                 return Some(Some(Answer::Text(option.clone())));
             }
-            // Letters mean that the user is typing without looking, and their Enter is still to come.
-            (Field::Options { .. }, Input::Key(key, _))
-                if self.asker.is_some() && key.character().is_some() =>
-            {
-                self.guard = Guard::Unseen;
-            }
             (Field::Line { editor, .. }, _) => edit_field(editor, input, context),
             (Field::Text(editor), Input::Key(key, _)) => _ = editor.key(*key, &context.keymap),
             (Field::Text(editor), Input::Paste(text)) => editor.paste(text),
@@ -263,9 +264,19 @@ impl Panel for DialogPanel {
         Poll::Ready(())
     }
 
-    fn holds_back_input(&mut self) -> bool {
-        if let Guard::Until(until) = &mut self.guard {
-            *until = Instant::now() + TYPING_PAUSE;
+    fn holds_back(&mut self, input: &Input) -> bool {
+        // Text means that the user is typing without looking, and their Enter is still to come.
+        let is_stray_text = match (&self.field, input) {
+            (Field::Options { texts, .. }, Input::Key(key, _)) => {
+                key.character().is_some_and(|typed| numbered(texts, typed).is_none())
+            }
+            (Field::Options { .. }, Input::Paste(_)) => true,
+            _ => false,
+        };
+        match &mut self.guard {
+            Guard::Until(until) => *until = Instant::now() + TYPING_PAUSE,
+            Guard::Off if is_stray_text && self.asker.is_some() => self.guard = Guard::Unseen,
+            Guard::Off | Guard::Unseen => {}
         }
         self.is_guarded()
     }

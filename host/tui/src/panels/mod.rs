@@ -36,8 +36,8 @@ pub trait Panel: 'static {
         Poll::Pending
     }
 
-    /// Whether input is held back because the panel appeared unasked. Asking may prolong that.
-    fn holds_back_input(&mut self) -> bool {
+    /// Whether `input` is held back because the panel appeared unasked. Asking may prolong that.
+    fn holds_back(&mut self, _input: &Input) -> bool {
         false
     }
 }

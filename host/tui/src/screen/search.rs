@@ -75,8 +75,10 @@ impl Search {
                 (Action::SearchClose, "closes"),
             ]),
         };
-        let mut block = self.field.render_field("Search the transcript", context, width / 2);
-        block.lines[0] = std::mem::take(&mut block.lines[0]).spread(news.truncated(width / 2), width);
+        let news = news.truncated(width * 2 / 3);
+        let room = width.saturating_sub(news.width() + 2).max(1);
+        let mut block = self.field.render_field("Search the transcript", context, room);
+        block.lines[0] = std::mem::take(&mut block.lines[0]).spread(news, width);
         block
     }
 }

@@ -49,6 +49,10 @@ fn a_checklist_switches_groups_and_reorders() {
     assert_eq!(press(&mut checklist, "ctrl+c"), Some(Checked::Cancelled));
 }
 
+fn typed(bytes: &str) -> crate::input::Input {
+    crate::input::Input::decode(bytes).remove(0)
+}
+
 fn dialog(asker: Asker) -> DialogPanel {
     let title = "Let kit do this?\n╔══╗ read files under ~/notes, to index them".into();
     let kind = DialogKind::Select { options: vec!["No".into(), "Yes, always".into()] };
@@ -58,13 +62,13 @@ fn dialog(asker: Asker) -> DialogPanel {
 #[tokio::test]
 async fn the_hosts_dialog_has_its_own_frame_and_waits_for_a_pause() {
     let mut dialog = dialog(Asker::Host);
-    assert!(dialog.holds_back_input());
+    assert!(dialog.holds_back(&typed("\r")));
     dialog.render(&context(), 80, 20);
     while !shown(&dialog.render(&context(), 80, 20).lines, 80).contains("enter chooses") {
         poll_fn(|waker| dialog.poll_change(waker)).await;
     }
     insta::assert_snapshot!(snapshot(&mut dialog));
-    assert!(!dialog.holds_back_input());
+    assert!(!dialog.holds_back(&typed("\r")));
     assert_eq!(press(&mut dialog, "down enter"), Some(Some(Answer::Text("Yes, always".into()))));
 }
 
@@ -72,9 +76,23 @@ async fn the_hosts_dialog_has_its_own_frame_and_waits_for_a_pause() {
 fn an_extensions_dialog_is_named_and_notices_blind_typing() {
     let mut dialog = dialog(Asker::Extension("kit".into()));
     insta::assert_snapshot!(snapshot(&mut dialog));
-    assert!(!dialog.holds_back_input());
-    press(&mut dialog, "s");
-    assert!(dialog.holds_back_input());
+    assert!(!dialog.holds_back(&typed("\r")));
+    assert!(dialog.holds_back(&typed("s")));
+    assert!(dialog.holds_back(&typed("\r")));
+}
+
+#[test]
+fn the_hosts_dialog_loses_no_letter_at_any_width_and_keeps_a_quotation_indented() {
+    let title = "Let kit do this?\n  run git with any .git or .pi among them, and nothing else at all";
+    let kind = DialogKind::Select { options: vec!["No".into()] };
+    let question =
+        Dialog { asker: Asker::Host, title: title.into(), kind, timeout: None, blocked_kind: None };
+    for width in 40..70 {
+        let rows = DialogPanel::unasked(question.clone(), false).render(&context(), width, 20).lines;
+        let quoted = rows.iter().map(|row| row.text()).filter(|row| row.starts_with("║   "));
+        let quoted = quoted.collect::<String>().replace(['║', ' '], "");
+        assert_eq!(quoted, title.lines().last().unwrap().replace(' ', ""), "at {width} columns");
+    }
 }
 
 #[test]

@@ -154,9 +154,11 @@ impl Line {
     /// Cuts the line to `width`, marking the cut.
     pub fn truncated(mut self, width: usize) -> Self {
         if self.width() > width {
-            let end = offset_at_column(&self.text(), width.saturating_sub(1));
-            self.spans = self.slice(0..end);
-            if width > 0 {
+            let text = self.text();
+            // A wrapped row keeps the space at its break past the edge.
+            let loses_text = self::width(text.trim_end_matches(' ')) > width;
+            self.spans = self.slice(0..offset_at_column(&text, width.saturating_sub(loses_text.into())));
+            if loses_text && width > 0 {
                 self.push("…", self.spans.last().map(|span| span.style).unwrap_or_default());
             }
         }

@@ -84,3 +84,13 @@ impl App {
         self.work.job = Some(Job { label, abort: Some(abort) });
     }
 }
+
+#[test]
+fn the_script_runtime_suggests_the_same_commands() {
+    let glue = include_str!("../../../../../extensions/script-runtime/glue/pi/suggestions.ts");
+    let listed = glue.split_once("const BUILT_IN_COMMANDS").and_then(|(_, rest)| rest.split('`').nth(1));
+    assert_eq!(
+        Vec::from_iter(listed.unwrap().split_whitespace()),
+        Vec::from_iter(ALL.iter().map(|it| it.name))
+    );
+}

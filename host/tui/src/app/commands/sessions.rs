@@ -1,17 +1,21 @@
 //! Moving between and within sessions, and getting them out.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use pi_protocol::client::{Error, ForkPosition, Moved, TreeOptions};
+use pi_protocol::client::{Client, Error, ForkPosition, Moved, Result, TreeOptions};
 use pi_protocol::ui::{Answer, DialogKind};
 use pi_protocol::{Message, SessionStats};
 
 use crate::app::App;
 use crate::app::hosting::After;
 use crate::app::work::Job;
+use crate::editor::Draft;
 use crate::panels::{DialogPanel, Picker, Row, SessionPicker, TreeChoice, TreePicker};
 use crate::text::format;
 use crate::transcript::{Content, Report};
+
+const SUMMARISING: &str = "Summarising the branch";
 
 /// What to do with the branch that `/tree` leaves.
 #[derive(Clone, Copy)]
@@ -21,23 +25,37 @@ enum Leaving {
     WithFocus,
 }
 
-/// Says `news`, and puts the prompt that a move stopped before back in the editor.
-fn arrive(news: &'static str) -> impl FnOnce(&mut App, Moved) {
-    move |app, moved| {
-        app.inform(if moved.cancelled { "Cancelled. The session is unchanged." } else { news });
-        if let Some(text) = moved.text {
-            app.editor.prepend([text.into()]);
-            app.tell_editor_view();
-        }
-    }
-}
-
 impl App {
-    pub(in crate::app) fn new_session(&mut self, _: &str) {
-        self.request(
-            |client| async move { client.new_session(None).await },
-            arrive("Started a new session."),
+    /// Moves to another session, or within this one to the entry `target`. What was queued for the place that
+    /// is left, and the prompt that the move stops before, come back to the editor.
+    fn go<F: Future<Output = Result<Moved>> + Send + 'static>(
+        &mut self,
+        news: &'static str,
+        target: Option<String>,
+        work: impl FnOnce(Arc<dyn Client>) -> F + Send + 'static,
+    ) {
+        self.take_queue_back();
+        self.in_turn(
+            |client| async move {
+                let entry = target.and_then(|id| client.entries().into_iter().find(|entry| entry.id == id));
+                let prompt = entry.and_then(|entry| Draft::of_prompt(entry.message()?));
+                work(client).await.map(|moved| (moved, prompt))
+            },
+            move |app, outcome| {
+                app.work.job.take_if(|job| job.label == SUMMARISING);
+                app.on_success(outcome, |app, (moved, prompt)| {
+                    app.inform(if moved.cancelled { "Cancelled. The session is unchanged." } else { news });
+                    if let Some(text) = moved.text {
+                        app.editor.prepend([prompt.unwrap_or(text.into())]);
+                        app.tell_editor_view();
+                    }
+                });
+            },
         );
+    }
+
+    pub(in crate::app) fn new_session(&mut self, _: &str) {
+        self.go("Started a new session.", None, |client| async move { client.new_session(None).await });
     }
 
     pub(in crate::app) fn resume(&mut self, _: &str) {
@@ -45,10 +63,9 @@ impl App {
             SessionPicker::new(self.client.session_list(), self.client.state().session_file),
             |app, _, chosen| {
                 if let Some(path) = chosen {
-                    app.request(
-                        |client| async move { client.switch_session(&path).await },
-                        arrive("Resumed the session."),
-                    );
+                    app.go("Resumed the session.", None, |client| async move {
+                        client.switch_session(&path).await
+                    });
                 }
                 After::Close
             },
@@ -88,7 +105,7 @@ impl App {
         self.spawn_blocking(
             |client| client.branch(),
             |app, entries| {
-                let prompt = |entry: &std::sync::Arc<pi_protocol::Entry>| match &**entry.message()? {
+                let prompt = |entry: &Arc<pi_protocol::Entry>| match &**entry.message()? {
                     Message::User(user) => {
                         Some((entry.id.clone(), Row::new(format::excerpt(&user.content.text()), "")))
                     }
@@ -100,23 +117,21 @@ impl App {
                 (picker.keeps_order, picker.when_empty) = (true, "There is no prompt to fork at yet.".into());
                 app.pick(picker, move |app, row| {
                     let id = ids[row].clone();
-                    app.request(
-                        |client| async move { client.fork(&id, ForkPosition::Before).await },
-                        arrive("Forked into a new session."),
-                    );
+                    app.go("Forked into a new session.", Some(id.clone()), |client| async move {
+                        client.fork(&id, ForkPosition::Before).await
+                    });
                 });
             },
         );
     }
 
     pub(super) fn clone_session(&mut self, _: &str) {
-        self.request(
-            |client| async move {
-                let leaf = client.leaf_id().ok_or_else(|| Error::new("There is nothing to clone yet."))?;
-                client.fork(&leaf, ForkPosition::At).await
-            },
-            arrive("This is now a copy of the session."),
-        );
+        self.go("This is now a copy of the session.", None, |client| async move {
+            // A reply that is under way belongs in the copy too.
+            client.abort().await;
+            let leaf = client.leaf_id().ok_or_else(|| Error::new("There is nothing to clone yet."))?;
+            client.fork(&leaf, ForkPosition::At).await
+        });
     }
 
     pub(in crate::app) fn open_tree(&mut self, _: &str) {
@@ -185,18 +200,11 @@ impl App {
     }
 
     fn navigate(&mut self, target: String, options: TreeOptions) {
-        self.take_queue_back();
-        self.work.job = options.summarize.then_some(Job { label: "Summarising the branch", abort: None });
-        self.in_turn(
-            |client| async move {
-                client.abort().await;
-                client.navigate_tree(&target, options).await
-            },
-            |app, moved| {
-                app.work.job = None;
-                app.on_success(moved, arrive("Moved to that point."));
-            },
-        );
+        self.work.job = options.summarize.then_some(Job { label: SUMMARISING, abort: None });
+        self.go("Moved to that point.", Some(target.clone()), |client| async move {
+            client.abort().await;
+            client.navigate_tree(&target, options).await
+        });
     }
 
     pub(super) fn compact(&mut self, instructions: &str) {
@@ -218,10 +226,13 @@ impl App {
 
     pub(super) fn import(&mut self, argument: &str) {
         match self.typed_path(argument) {
-            Some(path) => self.request(
-                |client| async move { client.import_session(&path).await },
-                arrive("Imported the session."),
-            ),
+            Some(path) => {
+                self.go(
+                    "Imported the session.",
+                    None,
+                    |client| async move { client.import_session(&path).await },
+                )
+            }
             None => self.complain("Name the file to import: /import session.jsonl"),
         }
     }
@@ -262,11 +273,13 @@ impl App {
 fn session_report(stats: &SessionStats, name: Option<&str>) -> Report {
     let SessionStats { user_messages, assistant_messages, tool_calls, tokens, .. } = stats;
     let file = stats.session_file.as_deref().map_or("not saved".into(), format::home_path);
+    let replies = if *assistant_messages == 1 { "reply" } else { "replies" };
+    let calls = format::count(*tool_calls as usize, "tool call");
     let fields = [
         ("Name", name.unwrap_or("none").to_owned()),
         ("Id", stats.session_id.clone()),
         ("File", file),
-        ("Messages", format!("{user_messages} yours, {assistant_messages} replies, {tool_calls} tool calls")),
+        ("Messages", format!("{user_messages} yours, {assistant_messages} {replies}, {calls}")),
         (
             "Tokens",
             format!(
