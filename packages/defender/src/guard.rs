@@ -1,5 +1,7 @@
 //! Decides each tool call.
 
+use std::collections::BTreeSet;
+
 use pi_sdk::prelude::*;
 
 use crate::config::Mode;
@@ -72,6 +74,36 @@ async fn judge_shell(text: &str, from_user: bool) -> Verdict {
         ask::about_unlisted(text, &unlisted(&script), &config).await
     } else {
         ask::about_findings(text, &findings, &config).await
+    }
+}
+
+/// Withholds what a search found in a zero-access file. Refusing every search near such a file would refuse most.
+pub async fn review(tool_call: ToolCall, output: ToolOutput) -> Result<Option<ToolOutput>> {
+    if state::mode() == Mode::Off || tool_call.from_user {
+        return Ok(None);
+    }
+    let (config, cwd) = (state::config(), call::cwd());
+    let searched = match &tool_call.shell_text {
+        Some(text) => rules::searched(&shell::read(text, &cwd, &env::info().home)),
+        None if tool_call.name == "grep" => {
+            vec![cwd.join(tool_call.arguments["path"].as_str().unwrap_or("."))]
+        }
+        None => Vec::new(),
+    };
+    let is_protected = |path| {
+        config.paths.check(&FileUse { access: Access::Read, path, is_glob: false, is_searched: false }, &cwd)
+    };
+    // A search that names such a file itself was judged before it ran, and the user has allowed it.
+    if searched.into_iter().all(|path| is_protected(path).is_some()) {
+        return Ok(None);
+    }
+    let text = output.text();
+    let files = BTreeSet::from_iter(text.lines().filter_map(|line| Some(line.split_once(':')?.0)));
+    match files.into_iter().find_map(|file| is_protected(cwd.join(file))) {
+        Some(Finding { part, reason, .. }) => {
+            bail!("the search {reason}: {part}. Search again with a path or pattern that leaves it out.")
+        }
+        None => Ok(None),
     }
 }
 

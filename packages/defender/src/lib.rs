@@ -25,7 +25,10 @@ fn setup(pi: &mut Extension) {
         );
     }
 
+    pi.optional("read:.", "To see which files a wildcard such as * stands for");
+
     pi.on_tool_call(guard::judge);
+    pi.on_tool_result(guard::review);
     commands::register(pi);
 
     pi.on(async |_: event::UiStart| {

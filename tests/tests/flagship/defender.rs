@@ -99,3 +99,21 @@ fn the_terminal_offers_the_modes_at_start_and_digits_choose() {
     terminal.wait_for("All tidy.");
     assert!(!world.exists("out"));
 }
+
+#[test]
+fn a_key_is_not_read_through_a_search_or_a_wildcard() {
+    let grep = |pattern: &str| Reply::call("grep", json!({"pattern": pattern}));
+    let leaks = [grep("made-up"), bash("grep -rn made-up ."), bash("cat certs/*"), bash("cat */k.*")];
+    let harmless = [grep("notes"), bash("grep -r notes ."), bash("cat *.txt"), Reply::text("Done.")];
+    let world = World::scripted(leaks.into_iter().chain(harmless));
+    world.write("certs/k.pem", "made-up key");
+    world.write("a.txt", "some notes");
+    set_defender_mode(&world, "patterns");
+    pi_with(&world, DEFENDER, &["--tools", "bash,grep", "-p", "Read"]).run().success();
+    let results = world.model().last().tool_results();
+    for result in &results[..4] {
+        assert_contains!(result, "zero-access path (*.{pem,key,p12,pfx})");
+        assert_lacks!(result, "made-up key");
+    }
+    results[4..].iter().for_each(|result| assert_contains!(result, "some notes"));
+}

@@ -10,6 +10,17 @@ pub use programs::SUMMARY;
 use crate::config::Config;
 use crate::shell::{Command, Finding, Script};
 
+/// The folders and files that a script searches, with all that is below them.
+pub fn searched(script: &Script) -> Vec<std::path::PathBuf> {
+    script
+        .commands
+        .iter()
+        .flat_map(operands::files)
+        .filter(|file| file.is_searched)
+        .map(|file| file.path)
+        .collect()
+}
+
 /// Every reason to ask about a script, without repeats.
 pub fn check(script: &Script, config: &Config, cwd: &std::path::Path) -> Vec<Finding> {
     let mut findings = script.doubts.clone();

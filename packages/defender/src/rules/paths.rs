@@ -10,6 +10,9 @@ use crate::shell::{Access, FileUse, Finding};
 /// The source of the rules that need no file.
 pub const BUILT_IN: &str = "built in";
 
+/// Each match takes a look at the disk, and a guard has only seconds.
+const MOST_MATCHES: usize = 5_000;
+
 const ZERO_ACCESS: &str = "~/.ssh/ ~/.aws/ ~/.azure/ ~/.gcloud/ ~/.config/gcloud/ ~/.docker/config.json \
     ~/.npmrc ~/.gitconfig ~/.git-credentials *.{pem,key,p12,pfx} id_rsa id_ed25519 id_ecdsa *.env.private \
     .env.production.local *-credentials.json secrets.{yml,yaml} *-secrets.{yml,yaml}";
@@ -65,6 +68,34 @@ impl PathRules {
 
     /// The rule that an access breaks, if any. `cwd` is the folder of the agent that makes it.
     pub fn check(&self, file: &FileUse, cwd: &Path) -> Option<Finding> {
+        self.check_as_written(file, cwd).or_else(|| {
+            let mut matches = self.matches(file).into_iter();
+            matches.find_map(|path| self.check_as_written(&FileUse { path, is_glob: false, ..*file }, cwd))
+        })
+    }
+
+    /// The project's files that a wildcard stands for, if the user lets folders be listed.
+    fn matches(&self, file: &FileUse) -> Vec<PathBuf> {
+        let path = normalise(&file.path);
+        let Some(below) = path.strip_prefix(&self.project).ok().filter(|_| file.is_glob) else {
+            return Vec::new();
+        };
+        names(below).into_iter().fold(vec![self.project.clone()], |folders, name| {
+            let within = |folder: PathBuf| {
+                if !name.contains(['*', '?', '[']) {
+                    return vec![folder.join(name)];
+                }
+                let entries = fs::read_dir(&folder).unwrap_or_default().into_iter();
+                entries
+                    .filter(|entry| expands_to(name, &entry.name))
+                    .map(|entry| folder.join(entry.name))
+                    .collect()
+            };
+            folders.into_iter().flat_map(within).take(MOST_MATCHES).collect()
+        })
+    }
+
+    fn check_as_written(&self, file: &FileUse, cwd: &Path) -> Option<Finding> {
         spellings(&file.path).into_iter().find_map(|path| {
             let file = FileUse { path, ..*file };
             let rule = self
@@ -102,7 +133,7 @@ fn covers_name(pattern: &str, file: &FileUse, cwd: &Path) -> bool {
         return names.iter().any(|name| glob_match(folder, name));
     }
     let Some(name) = names.last() else { return false };
-    // Folders aren't listed, so `src/*` can't be held against every protected name. `id_*` and `rm *.md` can.
+    // Without a listing, `src/*` can't be held against every protected name. `id_*` and `rm *.md` can.
     let is_pointed = name.find(['*', '?', '[']).is_some_and(|at| at > 1);
     let is_sweep = file.access == Access::Delete && names.len() == 1 && !pattern.contains('*');
     glob_match(pattern, name) || (file.is_glob && (is_pointed || is_sweep) && expands_to(name, pattern))
