@@ -5,6 +5,7 @@ use pi_common::one_line;
 use pi_sdk::prelude::*;
 
 const ENTRY: &str = "process-status";
+const CONVERSATION: &str = "conversation";
 
 /// What `/ps` printed, in its two forms.
 #[derive(Serialize, Deserialize)]
@@ -38,12 +39,13 @@ impl Job {
         let mut fields = vec![item.id.clone(), item.kind.clone(), state.to_owned()];
         fields.extend(summary.tokens.map(|tokens| format!("{tokens} tokens")));
         fields.extend(summary.cost.map(|cost| format!("${cost:.4}")));
-        fields.push(one_line(&item.title, 60));
+        fields.extend((!item.title.is_empty()).then(|| one_line(&item.title, 60)));
         fields.join(" · ")
     }
 }
 
 fn setup(pi: &mut Extension) {
+    pi.optional(CONVERSATION, "To show what each job was asked to do, and to find the child agents' costs");
     pi.command("ps", "List background agents and terminals, or show one", async |id| show(id.trim()))
         .complete(async |typed| {
             let jobs = Job::all().into_iter().filter(|job| job.item.id.starts_with(&typed));
@@ -55,11 +57,7 @@ fn setup(pi: &mut Extension) {
         Ok(Some(text::wrap(&text::plain(&text), row.width)))
     });
     pi.tool("session_usage", async |_: NoArguments| {
-        let total = session::stats().cost;
-        let delegates =
-            Job::all().iter().filter_map(|job| job.summary.cost).fold(0.0, |sum, cost| sum + cost);
-        let usage =
-            json!({"totalUsd": total, "mainUsd": (total - delegates).max(0.0), "delegatesUsd": delegates});
+        let usage = usage()?;
         Ok(ToolOutput::from(usage.to_string()).with_details(usage))
     })
     .description(
@@ -67,7 +65,23 @@ fn setup(pi: &mut Extension) {
     );
 }
 
+fn usage() -> Result<Value> {
+    let total = session::stats().cost;
+    if !env::request(CONVERSATION) {
+        return Ok(json!({"totalUsd": total}));
+    }
+    let records =
+        session::entries()?.into_iter().filter(|entry| entry.kind == "usage").map(|entry| json!(entry.rest));
+    let of_children = records.filter(|record| record["kind"] == "child_agent");
+    let delegates = of_children
+        .filter_map(|record| record["usage"]["cost"]["total"].as_f64())
+        .fold(0.0, |sum, cost| sum + cost);
+    Ok(json!({"totalUsd": total, "mainUsd": (total - delegates).max(0.0), "delegatesUsd": delegates}))
+}
+
 fn show(id: &str) -> Result<()> {
+    // Without it the jobs are listed with no text.
+    env::request(CONVERSATION);
     let listing = if id.is_empty() { overview() } else { detail(id)? };
     if env::info().mode == env::Mode::Tui {
         return session::append(ENTRY, listing);

@@ -52,6 +52,23 @@ fn a_child_is_fresh_cannot_delegate_and_is_counted() {
 }
 
 #[test]
+fn a_childs_cost_outlasts_a_restart_and_its_text_needs_conversation() {
+    let world = world(|_| Reply::text("Found it.").usage(100_000, 0));
+    let mut rpc = with(&world, &["delegate"]).rpc();
+    call(&mut rpc, "delegate_run", json!({"task": "Find it"}));
+    rpc.close().success();
+    let mut rpc = with(&world, &["process-status"]).arg("--continue").rpc();
+    let usage: Value = call(&mut rpc, "session_usage", json!({})).parse().unwrap();
+    assert_eq!((usage["delegatesUsd"].as_f64().unwrap() * 100.0).round(), 10.0);
+
+    world.settings(json!({"packages": [world.path("~/packages/process-status")]}));
+    let mut rpc = with(&world, &["delegate"]).rpc();
+    call(&mut rpc, "delegate_run", json!({"task": "Find it"}));
+    rpc.submit("/ps delegate-1");
+    assert_eq!(rpc.wait_for_notice("delegate-1"), "delegate-1 · delegate · done · 100000 tokens · $0.1000");
+}
+
+#[test]
 fn calls_of_one_reply_run_in_parallel() {
     let gate = Gate::new();
     let both =

@@ -22,12 +22,20 @@ type Writers = BTreeMap<String, Vec<String>>;
 pub(super) struct Ownership(Mutex<Option<Writers>>);
 
 impl Extensions {
-    /// Whether `member` may read entries and messages of this type.
+    /// Whether `member` may read the entries of this type.
     pub(super) fn owns_type(&self, member: &Member, custom_type: &str) -> bool {
-        let writers = self.writers().get(&type_key(custom_type)).cloned().unwrap_or_default();
+        self.writers_of(custom_type).iter().any(|writer| writer == member.source())
+    }
+
+    /// Whether `member` may draw the entries and messages of a type that it names.
+    pub(super) fn may_draw_type(&self, member: &Member, custom_type: &str) -> bool {
         // A script may have written the type under pi, or from another folder, where nothing recorded it.
-        writers.iter().any(|writer| writer == member.source())
-            || member.modules.is_some() && !self.any_loaded(&writers)
+        self.owns_type(member, custom_type)
+            || member.modules.is_some() && !self.any_loaded(&self.writers_of(custom_type))
+    }
+
+    fn writers_of(&self, custom_type: &str) -> Vec<String> {
+        self.writers().get(&type_key(custom_type)).cloned().unwrap_or_default()
     }
 
     /// Records that `member` writes this type, unless another loaded extension did so first.

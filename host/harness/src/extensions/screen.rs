@@ -68,7 +68,7 @@ impl Extensions {
                 RowKind::ToolCall | RowKind::ToolResult => {
                     index.tools.get(name).is_some_and(|(owner, _)| Arc::ptr_eq(owner, member))
                 }
-                RowKind::Message | RowKind::Entry => self.owns_type(member, name),
+                RowKind::Message | RowKind::Entry => self.may_draw_type(member, name),
             };
             const WHAT: &str = "draw rows that are not its own";
             if is_own

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use pi_policy::Permission;
 use pi_protocol::{
     extension::{ImportStyle, Progress, WorkItem},
     json,
 };
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Access, Error, Imports, Result, WithStore, with};
@@ -113,6 +115,15 @@ impl Imports {
     }
 }
 
+/// Titles and details quote tasks, commands and results, which are part of the conversation.
+fn remove_text(item: &mut WorkItem) {
+    item.title.clear();
+    item.details = item.details.take().filter(Value::is_object);
+    if let Some(Value::Object(details)) = &mut item.details {
+        details.retain(|key, value| key == "state" || value.is_number() || value.is_boolean());
+    }
+}
+
 impl work::Host for Imports {
     async fn put(&mut self, item: work::Item) {
         self.context.pace(item.title.len() + item.details.as_ref().map_or(0, String::len)).await;
@@ -136,7 +147,12 @@ impl work::Host for Imports {
             running,
             keeps_open,
         };
-        self.context.host().work().into_iter().map(|(extension, work)| (extension, item(work))).collect()
+        let mut all = self.context.host().work();
+        if !self.context.policy().holds(&Permission::Conversation) {
+            let others = all.iter_mut().filter(|(extension, _)| *extension != self.context.link.setup.name);
+            others.for_each(|(_, work)| remove_text(work));
+        }
+        all.into_iter().map(|(extension, work)| (extension, item(work))).collect()
     }
 }
 
