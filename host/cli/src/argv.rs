@@ -28,6 +28,8 @@ pub struct Argv {
     pub extension_flags: Vec<ExtensionFlag>,
     /// `--agent-dir`, which may stand before a subcommand.
     pub agent_dir: Option<PathBuf>,
+    /// `--offline`, which may too.
+    pub offline: bool,
     /// Whether `--help` was given, other than to a subcommand.
     pub help: bool,
 }
@@ -66,6 +68,8 @@ impl Argv {
 
             if flag == "--agent-dir" && (inline.is_some() || words.peek().is_some()) {
                 argv.agent_dir = inline.map(OsString::from).or_else(|| words.next()).map(PathBuf::from);
+            } else if word == "--offline" {
+                argv.offline = true;
             } else if in_subcommand {
                 argv.known.push(word);
             } else if word == "--help" || word == "-h" {
@@ -132,8 +136,10 @@ mod tests {
     }
 
     #[test]
-    fn the_agent_folder_may_come_before_a_subcommand() {
-        let argv = split("pi --agent-dir here completions bash");
+    fn the_agent_folder_and_offline_may_come_before_a_subcommand_or_after_it() {
+        assert_eq!(split("pi doctor --offline"), split("pi --offline doctor"));
+        let argv = split("pi --offline --agent-dir here completions bash");
+        assert!(argv.offline);
         assert_eq!(argv.agent_dir, Some("here".into()));
         assert!(Args::parse_from(argv.known).command.is_some());
     }

@@ -95,6 +95,7 @@ fn options(args: &Args, flags: &[ExtensionFlag], environment: &Environment) -> O
             thinking: model.thinking,
             scope: model.models.clone(),
             api_key: model.api_key.clone(),
+            is_shown_first: args.mode() == Mode::Tui && args.messages.is_empty(),
         },
         session: SessionOptions {
             choice,

@@ -34,7 +34,7 @@ fn run() -> anyhow::Result<ExitCode> {
         std::process::exit(error.use_stderr().into())
     });
     args.help = argv.help;
-    let environment = Environment::set_up(argv.agent_dir.as_deref(), args.offline)?;
+    let environment = Environment::set_up(argv.agent_dir.as_deref(), argv.offline)?;
     let command = args.command.take();
 
     // Threads cost start-up time, and only the terminal must keep drawing while the agent works.

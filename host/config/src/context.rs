@@ -32,7 +32,9 @@ pub fn context_files(folders: &Folders, diagnostics: &mut Vec<Diagnostic>) -> Ve
         .into_iter()
         .chain(project.into_iter().rev())
         .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
-        .filter_map(|path| read(path).map_err(|error| diagnostics.push(Diagnostic::warning(error))).ok())
+        .filter_map(|path| {
+            read(path, diagnostics).map_err(|error| diagnostics.push(Diagnostic::warning(error))).ok()
+        })
         .filter(|file| !file.content.is_empty())
         .collect()
 }
@@ -52,8 +54,8 @@ fn copy_in_main_checkout(file: &Path) -> Option<PathBuf> {
     Some(main_checkout.join(file.file_name()?))
 }
 
-fn read(path: PathBuf) -> Result<ContextFile, pi_files::Error> {
-    Ok(ContextFile { content: with_line_feeds(&read_found(&path)?).trim_end().to_owned(), path })
+fn read(path: PathBuf, diagnostics: &mut Vec<Diagnostic>) -> Result<ContextFile, pi_files::Error> {
+    Ok(ContextFile { content: with_line_feeds(&read_found(&path, diagnostics)?).trim_end().to_owned(), path })
 }
 
 /// What the user put in place of the default system prompt, and after it.
@@ -108,7 +110,9 @@ impl PromptReader<'_> {
     }
 
     fn file(&mut self, path: PathBuf) -> Option<String> {
-        let file = read(path).map_err(|error| self.diagnostics.push(Diagnostic::error(error))).ok()?;
+        let file = read(path, self.diagnostics)
+            .map_err(|error| self.diagnostics.push(Diagnostic::error(error)))
+            .ok()?;
         self.files.push(file.path);
         Some(file.content).filter(|text| !text.is_empty())
     }

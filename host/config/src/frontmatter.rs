@@ -15,8 +15,11 @@ pub struct Document {
 }
 
 impl Document {
-    pub(crate) fn read(path: &Path) -> Result<Self, pi_files::Error> {
-        Ok(Self::parse(&crate::problems::read_found(path)?))
+    pub(crate) fn read(
+        path: &Path,
+        diagnostics: &mut Vec<crate::Diagnostic>,
+    ) -> Result<Self, pi_files::Error> {
+        Ok(Self::parse(&crate::problems::read_found(path, diagnostics)?))
     }
 
     /// Splits a text. One with no front matter is all body.

@@ -13,9 +13,14 @@ pub fn warning_about(path: &Path, message: impl fmt::Display) -> Diagnostic {
     Diagnostic::warning(format_args!("{}: {message}", path.display()))
 }
 
-/// Reads a file that was found a moment ago, so that its absence is an error.
-pub(crate) fn read_found(path: &Path) -> pi_files::Result<String> {
-    pi_files::read_text(path)?.ok_or_else(|| pi_files::Error::io("read", path)(ErrorKind::NotFound.into()))
+/// Reads a file for the model. It was found a moment ago, so its absence is an error.
+pub(crate) fn read_found(path: &Path, diagnostics: &mut Vec<Diagnostic>) -> pi_files::Result<String> {
+    let bytes = pi_files::read_bytes(path)?;
+    let bytes = bytes.ok_or_else(|| pi_files::Error::io("read", path)(ErrorKind::NotFound.into()))?;
+    if !pi_files::decodes_whole(&bytes) {
+        diagnostics.push(warning_about(path, "some of its characters can't be read; save it as UTF-8"));
+    }
+    Ok(pi_files::decode(&bytes).into_owned())
 }
 
 /// Why an operation on the configuration failed.

@@ -46,8 +46,9 @@ pub fn load(files: &[SourceInfo], diagnostics: &mut Vec<Diagnostic>) -> Vec<Skil
 
 fn load_one(file: &SourceInfo, diagnostics: &mut Vec<Diagnostic>) -> Option<Skill> {
     let path = PathBuf::from(&file.path);
-    let document =
-        Document::read(&path).map_err(|error| diagnostics.push(Diagnostic::warning(error))).ok()?;
+    let document = Document::read(&path, diagnostics)
+        .map_err(|error| diagnostics.push(Diagnostic::warning(error)))
+        .ok()?;
     let is_declared = path.ends_with(SKILL_FILE);
     let Some(description) = document.text("description") else {
         // Other Markdown in a skills folder, such as a README, is simply not a skill.
@@ -112,7 +113,8 @@ pub fn expand(text: &str, skills: &[Skill]) -> Option<Result<String, Error>> {
     let command = text.strip_prefix("/skill:")?;
     let (name, request) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
     let skill = skills.iter().find(|skill| skill.name == name)?;
-    Some(Document::read(&skill.path).map_err(Error::from).map(|document| {
+    // Loading it has given its warnings.
+    Some(Document::read(&skill.path, &mut Vec::new()).map_err(Error::from).map(|document| {
         let block = format!(
             "<skill name=\"{}\" location=\"{}\">\nRelative paths in this skill start at {}.\n\n{}\n</skill>",
             escape_xml(&skill.name),

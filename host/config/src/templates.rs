@@ -37,8 +37,9 @@ pub fn load(files: &[SourceInfo], diagnostics: &mut Vec<Diagnostic>) -> Vec<Temp
 
 fn load_one(file: &SourceInfo, diagnostics: &mut Vec<Diagnostic>) -> Option<Template> {
     let path = PathBuf::from(&file.path);
-    let document =
-        Document::read(&path).map_err(|error| diagnostics.push(Diagnostic::warning(error))).ok()?;
+    let document = Document::read(&path, diagnostics)
+        .map_err(|error| diagnostics.push(Diagnostic::warning(error)))
+        .ok()?;
     if document.body.trim().is_empty() {
         diagnostics.push(warning_about(&path, "skipped: the prompt template has no text"));
         return None;

@@ -8,6 +8,7 @@ mod json;
 mod lock;
 mod paths;
 mod platform;
+mod spelling;
 mod text;
 
 use std::{
@@ -19,7 +20,8 @@ pub use atomic::{Access, create_private_dir, write_atomic};
 pub use json::{parse_json, read_json, update_json, update_json_locked};
 pub use lock::Lock;
 pub use paths::{normalize, resolve};
-pub use text::{MAX_FILE_BYTES, decode, read_text};
+pub use spelling::respell_keys;
+pub use text::{MAX_FILE_BYTES, decode, decodes_whole, read_bytes, read_text};
 
 /// A problem with a file, worded for the user.
 #[derive(Debug, thiserror::Error)]

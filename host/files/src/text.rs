@@ -17,6 +17,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Whether [`decode`] loses nothing. Text in a legacy encoding would lose all but its ASCII.
+pub fn decodes_whole(bytes: &[u8]) -> bool {
+    !encoding_rs::UTF_8.decode(bytes).2
+}
+
 /// Reads and decodes a file, or returns `None` if there is none.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read_bytes(path)?.map(|bytes| decode(&bytes).into_owned()))
@@ -30,7 +35,8 @@ pub(crate) fn read_to_rewrite(path: &Path) -> Result<String> {
     }
 }
 
-fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+/// Reads a file, or returns `None` if there is none.
+pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let file = match File::open(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);

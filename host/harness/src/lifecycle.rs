@@ -1,9 +1,13 @@
 //! Opening, starting, reloading and ending a conversation.
 
-use std::sync::{Arc, atomic::AtomicU64};
+use std::{
+    path::Path,
+    sync::{Arc, atomic::AtomicU64},
+};
 
 use pi_config::{Folders, Settings, trust};
 use pi_install::{Installer, Network, Resolved};
+use pi_policy::Permission;
 use pi_protocol::{
     Diagnostic, Event, Severity,
     client::{Error, Prompting, Result},
@@ -15,7 +19,7 @@ use serde_json::json;
 use crate::{
     Conversation, Options,
     conversation::Shared,
-    extensions::{self, Core, Extensions},
+    extensions::{self, Core, Extensions, GrantStore},
     opaque::Opaque,
     prompting::Phase,
     provider_options,
@@ -35,6 +39,24 @@ fn stop_on_errors(notices: &mut Vec<Diagnostic>) -> Result<()> {
     if errors.is_empty() { Ok(()) } else { Err(Error(errors.join("\n"))) }
 }
 
+/// An error for each extension that can't load and that the user has let block tool calls.
+fn missing_guards(options: &Options, found: &Resolved) -> Vec<Diagnostic> {
+    if found.unloaded.is_empty() {
+        return Vec::new();
+    }
+    // A grants file that can't be read stops the start by itself.
+    let grants = GrantStore::new(&options.folders.agent).read().unwrap_or_default();
+    let is_missing = |source: &str| found.unloaded.iter().any(|path| Path::new(source).starts_with(path));
+    let may_guard = grants.sources.iter().filter(|(_, grants)| grants.holds(&Permission::Conversation));
+    let error = |source| {
+        Diagnostic::error(format!(
+            "{source} can't be loaded, and it may be guarding your tool calls. Restore it, or take it out of your \
+             settings (pi remove). To go on without it, run: pi permissions revoke {source}"
+        ))
+    };
+    may_guard.map(|(source, _)| source).filter(|source| is_missing(source)).map(error).collect()
+}
+
 /// Finds the extensions and resources, fetching the packages that are missing.
 async fn find_resources(
     options: &Options,
@@ -48,6 +70,7 @@ async fn find_resources(
     let installer = Installer::new(options.bundle, network, Box::new(move |line| progress(line)));
     let mut found = Box::pin(installer.resolve(settings, &options.resources)).await;
     notices.append(&mut found.diagnostics);
+    notices.extend(missing_guards(options, &found));
     found.extensions.retain(|extension| !options.skip_extensions.contains(&extension.identity));
     notices.extend(crate::mcp_notice::about(options, settings, &found));
     found

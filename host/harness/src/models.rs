@@ -19,6 +19,8 @@ pub(crate) struct Selection {
     pub model: Option<Arc<Model>>,
     pub thinking: ThinkingLevel,
     scope: Vec<ScopedModel>,
+    /// Why there is no model, although another provider has one.
+    refusal: Option<String>,
 }
 
 impl Conversation {
@@ -33,10 +35,14 @@ impl Conversation {
         }
         // A provider may have gained credentials or models since the start.
         self.choose_model(&self.options.model)?;
+        if let Some(refusal) = self.selection.lock().refusal.clone() {
+            return Err(Error(refusal));
+        }
         self.model().map_or_else(|| self.shared.registry.default_model(None).map_err(Error::new), Ok)
     }
 
     /// Picks the first of: the model asked for, the session's, the scope's, the default, any that is ready.
+    /// Another provider stands in for the session's or the default one only if the user will see that first.
     /// Returns what the user should know about the choice.
     pub(crate) fn choose_model(&self, asked: &ModelOptions) -> Result<Vec<Diagnostic>> {
         let (registry, settings) = (&self.shared.registry, self.config());
@@ -50,6 +56,7 @@ impl Conversation {
         };
         let plain = |model| ScopedModel { model, thinking_level: None };
 
+        let mut refusal = None;
         let chosen = if let Some(pattern) = &asked.pattern {
             let (chosen, notice) =
                 registry.resolve(pattern, asked.provider.as_deref()).map_err(Error::new)?;
@@ -70,19 +77,32 @@ impl Conversation {
                 .find(|scoped| Some(&scoped.model) == default.as_ref())
                 .or(scope.first())
                 .cloned();
-            let missed = saved_model.map(|(provider, id)| format!("The session's model {provider}/{id}"));
-            let missed = missed.or(settings
-                .default_model
-                .as_ref()
-                .filter(|_| default.is_none())
-                .map(|id| format!("The default model {id}")));
+            let missed = match (&saved_model, provider, &settings.default_model) {
+                (Some((provider, id)), ..) => {
+                    Some((Some(&**provider), format!("The session's model {provider}/{id}")))
+                }
+                (None, _, Some(id)) if default.is_none() => {
+                    Some((provider, format!("The default model {id}")))
+                }
+                (None, Some(name), None) if registry.default_model(provider).is_err() => {
+                    Some((provider, format!("The default provider {name}")))
+                }
+                _ => None,
+            };
             let any = || registry.default_model(provider).or_else(|_| registry.default_model(None)).ok();
-            let chosen = in_scope.or_else(|| default.or_else(any).map(plain));
-            if let Some((missed, chosen)) = missed.zip(chosen.as_ref()) {
-                let instead = chosen.model.key();
-                notices.push(Diagnostic::warning(format!(
-                    "{missed} is unknown or has no credentials, so {instead} is used."
-                )));
+            let mut chosen = in_scope.or_else(|| default.or_else(any).map(plain));
+            if let Some(((wanted, missed), other)) = missed.zip(chosen.clone()) {
+                let (problem, instead) =
+                    (format!("{missed} is unknown or has no credentials"), other.model.key());
+                let is_agreed = self.options.model.is_shown_first || !asked.scope.is_empty();
+                if is_agreed || wanted.is_none_or(|wanted| wanted == other.model.provider) {
+                    notices.push(Diagnostic::warning(format!("{problem}, so {instead} is used.")));
+                } else {
+                    chosen = None;
+                    refusal = Some(format!(
+                        "{problem}. Set it up, or add --model {instead} to send the conversation there instead."
+                    ));
+                }
             }
             chosen
         };
@@ -99,7 +119,8 @@ impl Conversation {
             let level = asked.thinking.or(*thinking_level).or(saved_level);
             model.clamp_thinking(level.unwrap_or_else(|| settings.thinking_level(&model.key())))
         });
-        *self.selection.lock() = Selection { model: chosen.map(|chosen| chosen.model), thinking, scope };
+        *self.selection.lock() =
+            Selection { model: chosen.map(|chosen| chosen.model), thinking, scope, refusal };
         Ok(notices)
     }
 

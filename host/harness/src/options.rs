@@ -89,6 +89,9 @@ pub struct ModelOptions {
     pub scope: Vec<String>,
     /// A key for the chosen model's provider. It is never saved.
     pub api_key: Option<String>,
+    /// Whether the user sees the choice before anything is sent. Only then may another provider stand in for the
+    /// session's, or the default one, when that can't be used.
+    pub is_shown_first: bool,
 }
 
 /// The session to start or continue.

@@ -14,7 +14,7 @@ use pi_protocol::{
 };
 use pi_providers::HttpOptions;
 
-use crate::Conversation;
+use crate::{Conversation, spending::unreported_cost};
 
 /// How the settings have providers reach the network.
 pub fn provider_options(settings: &Settings) -> pi_providers::Options {
@@ -87,10 +87,12 @@ impl Conversation {
             return stream::once(routed).flatten().boxed();
         }
         let (me, thinking) = (self.me(), request.thinking);
+        let (model, prompt) = (request.model.clone(), request.messages.clone());
         let stream = self.shared.registry.stream(request).map(move |mut event| {
             if let StreamEvent::End(reply) = &mut event {
                 reply.message.thinking_level = Some(thinking);
                 me.pay(&reply.message);
+                me.spend(unreported_cost(&model, &prompt, &reply.message));
             }
             event
         });
@@ -137,12 +139,16 @@ impl Conversation {
     }
 
     pub(crate) fn pay(&self, reply: &AssistantMessage) {
-        self.notify(self.shared.spending.add(reply.usage.cost.total).err().map(Diagnostic::warning));
+        self.spend(reply.usage.cost.total);
         let name = self.parent.as_ref().map(|parent| parent.identity.name.clone());
         let parent_of = |child: &Self| child.parent.as_ref()?.conversation.upgrade();
         for ancestor in std::iter::successors(parent_of(self), |child: &Arc<Self>| parent_of(child)) {
             ancestor.record_usage("child_agent", reply, name.clone());
         }
+    }
+
+    fn spend(&self, dollars: f64) {
+        self.notify(self.shared.spending.add(dollars).err().map(Diagnostic::warning));
     }
 
     /// Says why the spending limit allows no request to `model`, if that is so.

@@ -6,11 +6,13 @@ use std::{
     fs::OpenOptions,
     io::Write,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use parking_lot::Mutex;
 use pi_config::settings::SpendingLimit;
-use pi_protocol::json;
+use pi_protocol::{AssistantMessage, Message, Model, StopReason, Usage, json};
+use pi_session::compaction::estimate_tokens;
 use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 1;
@@ -25,6 +27,19 @@ pub(crate) struct Spending {
 struct Payment {
     version: u32,
     dollars: f64,
+}
+
+/// An estimate of what a reply cost beyond its reported usage. Most APIs send their counts last, so a reply that is
+/// stopped or breaks off has none, and is billed all the same.
+pub(crate) fn unreported_cost(model: &Model, prompt: &[Arc<Message>], reply: &AssistantMessage) -> f64 {
+    let has_counts = reply.usage.context_tokens() > 0 || reply.usage.cost.total > 0.0;
+    let is_whole = !matches!(reply.stop_reason, StopReason::Error | StopReason::Aborted);
+    if reply.content.is_empty() || has_counts && is_whole {
+        return 0.0;
+    }
+    let input = if has_counts { 0 } else { prompt.iter().map(|message| estimate_tokens(message)).sum() };
+    let output = estimate_tokens(&Message::Assistant(reply.clone())).saturating_sub(reply.usage.output);
+    pi_providers::price(model, Usage { input, output, ..Usage::default() }).cost.total
 }
 
 impl Spending {

@@ -1,16 +1,20 @@
 //! Git sources, through the user's own `git` and its credentials.
 
 use std::ffi::OsStr;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::Stdio;
 
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
 use crate::error::{Result, refused};
 use crate::lock::Pin;
-use crate::{GitSource, Network};
+use crate::npm::Unpacker;
+use crate::{GitSource, Network, platform};
 
+/// A clone receives the whole history as one file.
+const MAX_HISTORY_BYTES: u64 = 2 << 30;
 /// Set when pi runs inside a git hook. They would point git at the user's repository.
 const REPOSITORY_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
@@ -30,17 +34,41 @@ pub(crate) struct Git<'a> {
 }
 
 impl Git<'_> {
-    /// Clones into an empty folder and checks out the `locked` commit, else the source's ref.
-    pub async fn check_out(&self, source: &GitSource, locked: Option<&Pin>, folder: &Path) -> Result<Pin> {
+    /// Clones into an empty folder and checks out the `locked` commit, else the source's ref. Its files count
+    /// toward the allowance of `unpacker`.
+    pub async fn check_out(
+        &self,
+        source: &GitSource,
+        locked: Option<&Pin>,
+        unpacker: &Unpacker,
+        folder: &Path,
+    ) -> Result<Pin> {
         let clone =
             ["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &source.url].map(OsStr::new);
         self.run(self.scratch, &[&clone[..], &[folder.as_os_str()]].concat()).await?;
         let locked_commit = locked.map(|pin| pin.version.as_str()).filter(|commit| is_hash(commit));
-        match locked_commit.or(source.reference.as_deref()) {
-            Some(reference) => self.run(folder, &["checkout", "--quiet", "--force", reference, "--"]).await?,
-            None => self.run(folder, &["checkout", "--quiet", "--force", "HEAD", "--"]).await?,
-        };
+        let reference = locked_commit.or(source.reference.as_deref()).unwrap_or("HEAD");
+        let too_large = |error| refused!("Can't check out {}: {error}.", source.url);
+        // A branch other than the default one has only its remote name so far.
+        if !self.count_files(folder, reference, unpacker).await.map_err(too_large)? {
+            self.count_files(folder, &format!("origin/{reference}"), unpacker).await.map_err(too_large)?;
+        }
+        self.run(folder, &["checkout", "--quiet", "--force", reference, "--"]).await?;
         Ok(Pin { version: self.head(folder).await?, integrity: None })
+    }
+
+    /// Counts what a checkout would write, which a small repository can make endless. False if there is no such ref.
+    async fn count_files(&self, folder: &Path, reference: &str, unpacker: &Unpacker) -> io::Result<bool> {
+        let mut command = self.command(folder, &["ls-tree", "-rtlz", reference]);
+        let mut git = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut entries = BufReader::new(git.stdout.take().ok_or(ErrorKind::BrokenPipe)?).split(0);
+        while let Some(entry) = entries.next_segment().await? {
+            // `MODE KIND HASH SIZE`, where a folder's size is a dash.
+            let size =
+                String::from_utf8_lossy(&entry).split_whitespace().nth(3).and_then(|size| size.parse().ok());
+            unpacker.count(size.unwrap_or(0))?;
+        }
+        Ok(git.wait().await?.success())
     }
 
     /// The commit that is checked out in `folder`.
@@ -84,7 +112,7 @@ impl Git<'_> {
         }))
     }
 
-    async fn run(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+    fn command(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("git");
         // A relative `core.hooksPath` in the user's configuration would run the package's own hooks.
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "advice.detachedHead=false"]).args(arguments);
@@ -102,18 +130,28 @@ impl Git<'_> {
             command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
             command.env("SSH_ASKPASS", std::env::var_os("SSH_ASKPASS").unwrap_or("false".into()));
         }
-        let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await.map_err(|error| {
-            match error.kind() {
-                ErrorKind::NotFound => {
-                    refused!("Git sources need the git program. Install it, or use an npm: source.")
-                }
-                _ => refused!("Can't run git: {error}."),
+        platform::limit_file_size(&mut command, MAX_HISTORY_BYTES);
+        command.stdin(Stdio::null()).kill_on_drop(true);
+        command
+    }
+
+    async fn run(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        let output = self.command(folder, arguments).output().await.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => {
+                refused!("Git sources need the git program. Install it, or use an npm: source.")
             }
+            _ => refused!("Can't run git: {error}."),
         })?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
         }
         let reason = String::from_utf8_lossy(&output.stderr);
+        if reason.contains(&format!("died of signal {}", platform::FILE_TOO_LARGE)) {
+            return Err(refused!(
+                "The repository is over the limit of {} GiB. Clone it yourself, and install that folder.",
+                MAX_HISTORY_BYTES >> 30
+            ));
+        }
         let advice = if CREDENTIAL_FAILURES.iter().any(|sign| reason.contains(sign)) {
             "Set up a git credential helper or an SSH agent, or run `pi install` in a terminal."
         } else {

@@ -223,7 +223,14 @@ impl Installer {
                 }
                 git.check_replaceable(&target, &earlier.pin.version).await?;
                 announce();
-                git.check_out(repository, locked.map(|record| &record.pin), &root).await?
+                let pin =
+                    git.check_out(repository, locked.map(|record| &record.pin), &unpacker, &root).await?;
+                if root.join(".gitmodules").exists() {
+                    (self.progress)(
+                        "It has git submodules, which aren't fetched. Whatever they hold is missing",
+                    );
+                }
+                pin
             }
             Source::Local(_) | Source::Builtin(_) => return Ok(None),
         };

@@ -18,8 +18,8 @@ use crate::npm::MAX_PACKED_BYTES;
 use crate::{Manifest, NpmSource, Package};
 
 /// Never packed, whatever `files` says: history, credentials and what an install brings.
-const NEVER: [&str; 8] =
-    [".git", ".npmrc", ".env", ".npmignore", ".gitignore", ".DS_Store", "node_modules", "package-lock.json"];
+const NEVER: [&str; 7] =
+    [".git", ".npmrc", ".npmignore", ".gitignore", ".DS_Store", "node_modules", "package-lock.json"];
 /// Files at the top whose names start so are always packed.
 const ALWAYS: [&str; 4] = ["package.json", "readme", "license", "licence"];
 /// The time npm gives every entry, so that the same files make the same tarball.
@@ -75,6 +75,12 @@ fn declared_files(package: &Package) -> Result<Vec<PathBuf>> {
     declared.into_iter().flatten().map(inside).collect()
 }
 
+/// `.env` and its kin, such as `.env.local`, but not the pattern for them.
+fn holds_variables(name: &str) -> bool {
+    name == ".env"
+        || name.strip_prefix(".env.").is_some_and(|kind| !["example", "sample", "template"].contains(&kind))
+}
+
 fn chosen_files(root: &Path, manifest: &Manifest) -> Result<BTreeSet<PathBuf>> {
     let unreadable = |error: ignore::Error| refused!("Can't list the files of {}: {error}.", root.display());
     let mut listed = GitignoreBuilder::new(root);
@@ -89,7 +95,8 @@ fn chosen_files(root: &Path, manifest: &Manifest) -> Result<BTreeSet<PathBuf>> {
     let mut walk = WalkBuilder::new(root);
     let build_output = root.join("Cargo.toml").exists().then(|| root.join("target"));
     walk.standard_filters(false).filter_entry(move |entry| {
-        NEVER.iter().all(|name| entry.file_name() != *name) && Some(entry.path()) != build_output.as_deref()
+        let name = entry.file_name().to_string_lossy();
+        !NEVER.contains(&&*name) && !holds_variables(&name) && Some(entry.path()) != build_output.as_deref()
     });
     if manifest.files.is_none() {
         walk.add_custom_ignore_filename(if root.join(".npmignore").exists() {

@@ -81,7 +81,11 @@ impl Source {
 
 /// With links followed, where the path exists.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    // A file that has gone keeps the identity that it had.
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => real_path(folder).join(name),
+        _ => path.to_owned(),
+    })
 }
 
 /// Whether text is safe as one part of a path in the store.

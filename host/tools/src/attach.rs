@@ -5,7 +5,11 @@ use std::path::Path;
 use pi_protocol::Image;
 
 use crate::{
-    ImageLimits, Result, error::refuse, files, images, prepare_image, read::is_binary, resolve_existing,
+    ImageLimits, Result,
+    error::refuse,
+    files, images, prepare_image,
+    read::{NOT_UTF8, is_binary},
+    resolve_existing,
 };
 
 /// What a file adds to a prompt.
@@ -39,8 +43,9 @@ pub fn attach_file(typed: &str, cwd: &Path, limits: &ImageLimits) -> Result<Atta
             path.display()
         );
     }
+    let note = if pi_files::decodes_whole(&bytes) { "" } else { NOT_UTF8 };
     Ok(Attachment {
-        text: format!("<file name=\"{name}\">\n{}\n</file>\n", pi_files::decode(&bytes)),
+        text: format!("<file name=\"{name}\">\n{}{note}\n</file>\n", pi_files::decode(&bytes)),
         image: None,
     })
 }

@@ -26,6 +26,9 @@ const INLINE_BYTES: u64 = 256 << 10;
 /// The lines of a larger file are not counted, so that reading its start costs the same at any size.
 const COUNTED_BYTES: u64 = 16 << 20;
 
+/// Follows text that could not all be decoded.
+pub(crate) const NOT_UTF8: &str = "\n\n[This file is not UTF-8: each \u{fffd} stands for bytes that can't be shown. Change it with edit, which keeps them.]";
+
 pub struct Read;
 
 #[derive(Deserialize)]
@@ -161,13 +164,12 @@ impl TextRequest {
         }
         let limit_end =
             memchr::memchr_iter(b'\n', &window).nth(self.limit - 1).filter(|end| end + 1 < window.len());
-        let mut shown = truncate::head(
-            &String::from_utf8_lossy(&window[..limit_end.unwrap_or(window.len())]),
-            MAX_LINES,
-            MAX_BYTES,
-        );
+        let wanted = &window[..limit_end.unwrap_or(window.len())];
+        let mut shown = truncate::head(&String::from_utf8_lossy(wanted), MAX_LINES, MAX_BYTES);
+        let is_lossy = str::from_utf8(wanted).is_err_and(|error| error.valid_up_to() < shown.content.len());
+        let note = if is_lossy { NOT_UTF8 } else { "" };
         if !shown.truncated && limit_end.is_none() {
-            return Ok(text_output(shown.content));
+            return Ok(text_output(shown.content + note));
         }
         let mut total = None;
         if self.size <= COUNTED_BYTES {
@@ -177,7 +179,7 @@ impl TextRequest {
             (shown.total_lines, shown.total_bytes) = (asked.lines, asked.bytes);
         }
         let details = shown.truncated.then(|| json!({"truncation": shown}));
-        Ok(ToolOutput { details, ..text_output(self.with_way_on(shown, total)) })
+        Ok(ToolOutput { details, ..text_output(self.with_way_on(shown, total) + note) })
     }
 
     fn with_way_on(&self, shown: Truncation, total_lines: Option<usize>) -> String {

@@ -50,6 +50,13 @@ impl Builtin for Write {
         let turn = context.cancel.run_until_cancelled(files::TURNS.write()).await.ok_or(Error::Aborted)?;
         in_background(move || {
             let _turn = turn;
+            let is_legacy = || pi_files::read_bytes(&path).ok().flatten().is_some_and(|old| !pi_files::decodes_whole(&old));
+            if content.contains(char::REPLACEMENT_CHARACTER) && path.is_file() && is_legacy() {
+                refuse!(
+                    "{typed} is not UTF-8, and writing \u{fffd} would destroy the characters that it stands for. \
+                     Use edit, or convert the file with iconv first."
+                );
+            }
             files::save(&path, content.as_bytes())?;
             Ok(ToolOutput::text(format!("Wrote {} bytes to {typed}.", content.len())))
         })

@@ -76,7 +76,8 @@ pub fn read() -> (Vec<Listed>, Vec<String>) {
                 if file.mcp_servers.is_empty() && file.servers.or(file.hyphenated).is_some() {
                     problems.push(format!("{}: rename its list of servers to `mcpServers`.", path.display()));
                 }
-                settings.extend(file.settings.into_iter().filter(|(key, _)| SETTINGS.contains(&&**key)));
+                settings
+                    .extend(respelt(file.settings).into_iter().filter(|(key, _)| SETTINGS.contains(&&**key)));
                 for (name, entry) in file.mcp_servers {
                     apply(&mut entries, Entry { name, source: path.clone(), fields: fields_of(entry) });
                 }
@@ -107,7 +108,19 @@ struct Entry {
 }
 
 fn fields_of(entry: Value) -> Fields {
-    serde_json::from_value(entry).unwrap_or_default()
+    respelt(serde_json::from_value(entry).unwrap_or_default())
+}
+
+/// A key that holds tools back counts in any case, and with `_` or `-`, since passing over it would let them run.
+fn respelt(fields: Fields) -> Fields {
+    let proper = |key: String| {
+        let is_meant = |known: &&str| known.eq_ignore_ascii_case(&key.replace(['_', '-'], ""));
+        ["approveTools", "includeTools", "excludeTools", "disabled"]
+            .into_iter()
+            .find(is_meant)
+            .map_or(key, String::from)
+    };
+    fields.into_iter().map(|(key, value)| (proper(key), value)).collect()
 }
 
 fn apply(entries: &mut Vec<Entry>, later: Entry) {

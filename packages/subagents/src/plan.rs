@@ -160,6 +160,11 @@ impl Job {
         let climbs =
             |path: &Path| path.is_relative() && path.components().any(|it| it == Component::ParentDir);
         ensure!(!output.as_deref().is_some_and(climbs), "A relative `output` can't leave the run's folder.");
+        let may_write = || registry::tools().iter().any(|tool| tool.name == "write");
+        ensure!(
+            output.as_deref().is_none_or(|path| path.is_relative() || may_write()),
+            "An absolute `output` needs the write tool, which the user has ruled out."
+        );
 
         let fallback = if request.chain.is_empty() { request.task.as_deref() } else { Some("{previous}") };
         let max_depth = limits.max_depth.min(agent.max_subagent_depth.unwrap_or(u32::MAX));

@@ -1,6 +1,6 @@
 //! Settings, skills and templates.
 
-use pi_tests::{Reply, World, assert_contains, assert_lacks};
+use pi_tests::{Reply, World, assert_contains};
 
 use crate::{MIB, capped, nested, refusal, sparse};
 
@@ -46,15 +46,15 @@ fn front_matter_that_nests_or_multiplies_without_end_costs_only_that_key() {
 }
 
 #[test]
-fn skills_are_looked_for_only_so_deep() {
+fn skills_are_found_as_deep_as_a_path_can_go() {
     let world = world();
-    for (name, depth) in [("near", 30), ("far", 40)] {
+    for (name, depth) in [("near", 30), ("far", 1_000)] {
         let path = format!("~/.pi/agent/skills/{}{name}/SKILL.md", "d/".repeat(depth));
         world.write(path, "---\ndescription: A skill\n---\n");
     }
     capped(&world, &["-p", "hi"]).run().success();
     assert_contains!(world.model().last().system(), "<name>near");
-    assert_lacks!(world.model().last().system(), "<name>far");
+    assert_contains!(world.model().last().system(), "<name>far");
 }
 
 #[test]

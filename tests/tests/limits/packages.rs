@@ -68,3 +68,20 @@ fn an_mcp_servers_endless_line_ends_its_connection() {
     capped(&world, &["-e", "builtin:mcp", "--grant", "-p", "Go"]).run().success();
     assert_contains!(world.model().last().tool_results()[0], "a line of more than 64 MiB");
 }
+
+#[test]
+fn a_small_repository_that_unfolds_without_end_is_refused() {
+    for (size, limit) in [(1, "limit of 200000 files"), (MIB, "limit of 2 GiB")] {
+        let world = World::new();
+        let repository = pi_tests::GitRepo::new(&world, "kit");
+        repository.commit([("file", "x".repeat(size))]);
+        // Each folder holds the one before it ten times.
+        let nest = r#"tree=$(git rev-parse HEAD^{tree})
+            for _ in 1 2 3 4 5 6 7 8 9; do tree=$(seq 10 | sed "s/^/040000 tree $tree\t/" | git mktree); done
+            echo $tree"#;
+        let tree = world.program("sh").args(["-ec", nest]).cwd(repository.path()).run().success().stdout;
+        let commit = repository.git(["commit-tree", "-m", "Nest", tree.trim()]);
+        repository.git(["update-ref", "refs/heads/wide", commit.trim()]);
+        assert_contains!(refusal(&world, &["install", &format!("git:{}@wide", repository.url())]), limit);
+    }
+}

@@ -64,3 +64,17 @@ fn arguments_that_are_too_deep_or_too_many_fail_their_call() {
         assert_contains!(result_of(call, |_| ()), cause);
     }
 }
+
+#[test]
+fn a_reply_of_too_many_parts_is_refused() {
+    let part = |index| json!({"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": "a"}});
+    let server = pi_tests::Server::start(move |_| {
+        (0..=16_384)
+            .fold(pi_tests::Response::sse(), |stream, index| stream.event("content_block_start", part(index)))
+    });
+    let world = World::new();
+    let provider =
+        json!({"api": "anthropic-messages", "baseUrl": server.url(), "apiKey": "k", "models": [{"id": "m"}]});
+    world.write_json("~/.pi/agent/models.json", json!({"providers": {"mine": provider}}));
+    assert_contains!(refusal(&world, &["--no-session", "-p", "Go"]), "limit of 16384 parts");
+}

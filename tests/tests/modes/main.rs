@@ -5,3 +5,4 @@ mod compaction;
 mod differential;
 mod json_mode;
 mod rpc;
+mod safe_defaults;

@@ -14,7 +14,11 @@ use crate::{Diagnostic, Folders, Level, warning_about};
 /// A project can't set these.
 const USER_ONLY: [&str; 4] = ["defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand"];
 /// Running without one of these could drop a guard or a limit, so a wrong value is an error.
-const PROTECTIVE: [&str; 3] = ["packages", "extensions", "spendingLimit"];
+const PROTECTIVE: [&str; 6] =
+    ["packages", "extensions", "spendingLimit", "defaultTools", "httpProxy", "blockImages"];
+/// The objects whose keys the docs write with dots, as in `retry.enabled`.
+const SECTIONS: [&str; 8] =
+    ["branchSummary", "compaction", "images", "markdown", "notices", "retry", "spendingLimit", "terminal"];
 /// With more wrong values than this, the file is refused whole.
 const MAX_WRONG_VALUES: usize = 64;
 
@@ -37,6 +41,7 @@ impl Layer {
     fn try_read(path: &Path, level: Level, diagnostics: &mut Vec<Diagnostic>) -> pi_files::Result<Self> {
         let Some(mut json) = pi_files::read_json::<JsonObject>(path)? else { return Ok(Self::default()) };
         modernise(&mut json);
+        read_as_meant(&mut json);
         for key in USER_ONLY.into_iter().filter(|_| level == Level::Project) {
             if json.shift_remove(key).is_some() {
                 diagnostics.push(warning_about(
@@ -70,7 +75,7 @@ fn drop_wrong_values<T: DeserializeOwned>(
             .is_some_and(|(first, rest)| rest.iter().fold(&json[*first], |value, key| &value[key]).is_null());
         if was_null {
             // Null means unset.
-        } else if key.first().is_some_and(|first| PROTECTIVE.contains(first)) {
+        } else if key.iter().any(|name| PROTECTIVE.contains(name)) {
             diagnostics.push(Diagnostic::error(pi_files::Error::invalid(path, &error)));
         } else {
             diagnostics.push(warning_about(path, format!("{error}; {} is ignored", key.join("."))));
@@ -81,6 +86,24 @@ fn drop_wrong_values<T: DeserializeOwned>(
         path,
         format!("it has more than {MAX_WRONG_VALUES} values of the wrong type"),
     ))
+}
+
+/// Mends keys whose meaning is plain, and which would otherwise be kept as some extension's and do nothing.
+fn read_as_meant(json: &mut JsonObject) {
+    pi_files::respell_keys(json, &["spendingLimit", "defaultTools", "httpProxy"]);
+    let is_dotted = |key: &&String| key.split_once('.').is_some_and(|(first, _)| SECTIONS.contains(&first));
+    for dotted in json.keys().filter(is_dotted).cloned().collect::<Vec<_>>() {
+        // No setting lies deeper, and a model's id may hold dots of its own.
+        let key: Vec<_> = dotted.splitn(3, '.').collect();
+        let is_nested_too =
+            json.get(key[0]).is_some_and(|it| !key[1..].iter().fold(it, |it, name| &it[name]).is_null());
+        if let Some(value) = json.shift_remove(&dotted).filter(|_| !is_nested_too) {
+            set_key(json, &key, value);
+        }
+    }
+    if let Some(Value::Object(images)) = json.get_mut("images") {
+        pi_files::respell_keys(images, &["blockImages"]);
+    }
 }
 
 /// Moves the keys of older pi releases to where they are today.

@@ -56,7 +56,8 @@ impl Unpacker {
         Ok(())
     }
 
-    fn count(&self, size: u64) -> io::Result<()> {
+    /// Takes one file of this size from the allowance.
+    pub fn count(&self, size: u64) -> io::Result<()> {
         if size > MAX_UNPACKED_BYTES
             || self.bytes.fetch_add(size, Ordering::Relaxed) + size > MAX_UNPACKED_BYTES
         {

@@ -232,7 +232,7 @@ impl Tree<'_> {
             (Spec::Git(source), None) => {
                 // Making the folder through the unpacker proves that no link in the package leads it outside.
                 self.unpacker.root.create_dir_all(folder).map_err(pi_files::Error::io("create", folder))?;
-                self.git.check_out(source, locked, &self.root.join(folder)).await
+                self.git.check_out(source, locked, self.unpacker, &self.root.join(folder)).await
             }
             (Spec::Npm(source), None) => Err(refused!("No version of {} was chosen.", source.name)),
         }

@@ -35,6 +35,8 @@ pub(crate) struct Collector<'a> {
     pub resources: Vec<Resource>,
     pub missing: Vec<Wanted>,
     pub diagnostics: Vec<Diagnostic>,
+    /// The identities of the sources that can't load, or not whole.
+    pub unloaded: Vec<String>,
     /// The keys of the packages taken so far.
     packages: HashSet<String>,
 }
@@ -56,6 +58,7 @@ impl<'a> Collector<'a> {
             resources: Vec::new(),
             missing: Vec::new(),
             diagnostics: Vec::new(),
+            unloaded: Vec::new(),
             packages: HashSet::new(),
         }
     }
@@ -154,11 +157,18 @@ impl<'a> Collector<'a> {
             }
             return;
         }
-        match self.open(wanted) {
+        let opened = self.open(wanted);
+        let (was_there, problems) = (matches!(opened, Ok(Some(_))), self.diagnostics.len());
+        match opened {
             Ok(Some(package)) => self.add_contents(package, entry, scope),
             Ok(None) if self.missing.iter().any(|missing| missing.text == wanted.text) => {}
             Ok(None) => self.missing.push(wanted.clone()),
             Err(error) => self.report(&wanted.text, error),
+        }
+        let wants_extensions = self.kinds.contains(&ResourceKind::Extensions)
+            && entry.patterns(ResourceKind::Extensions).is_none_or(|patterns| !patterns.is_empty());
+        if wants_extensions && (!was_there || self.diagnostics.len() > problems) {
+            self.unloaded.push(store::identity(self.folders, &wanted.source, wanted.scope));
         }
     }
 
@@ -260,6 +270,9 @@ impl<'a> Collector<'a> {
             if !path.exists() {
                 let problem = format!("{} lists {written}, which doesn't exist", kind.key());
                 self.diagnostics.push(warning_about(&self.folders.settings_file(level), problem));
+                if kind == ResourceKind::Extensions {
+                    self.unloaded.push(real_path(&path).to_string_lossy().into_owned());
+                }
             }
             self.add_found(kind, discover::find(&path, kind, Style::Named), &filters, &info);
         }

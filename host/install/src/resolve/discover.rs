@@ -14,7 +14,6 @@ use super::patterns::{compile_glob, has_wildcard, is_override};
 use crate::Manifest;
 use crate::source::real_path;
 
-const MAX_DEPTH: usize = 32;
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".fdignore"];
 const SCRIPT_ENDINGS: [&str; 2] = ["ts", "js"];
 
@@ -119,7 +118,7 @@ pub(crate) fn expand(entry: &str, root: &Path) -> Vec<PathBuf> {
     WalkBuilder::new(&start)
         .standard_filters(false)
         .hidden(true)
-        .max_depth(Some(if entry.contains("**") { MAX_DEPTH } else { parts.len() - first_wild }))
+        .max_depth((!entry.contains("**")).then_some(parts.len() - first_wild))
         .filter_entry(|entry| entry.file_name() != "node_modules")
         .sort_by_file_name(Ord::cmp)
         .build()
@@ -158,8 +157,7 @@ impl Search {
         match (self.kind, self.style) {
             (ResourceKind::Extensions, _) => self.found.extend(entry_points(folder).into_iter().flatten()),
             (ResourceKind::Prompts | ResourceKind::Themes, Style::Conventional) => {}
-            _ if depth < MAX_DEPTH => self.visit(folder, depth + 1),
-            _ => {}
+            _ => self.visit(folder, depth + 1),
         }
     }
 

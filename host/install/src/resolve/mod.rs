@@ -156,6 +156,8 @@ pub struct Resolved {
     pub themes: Vec<SourceInfo>,
     /// What was skipped. Something that a flag named is an error.
     pub diagnostics: Vec<Diagnostic>,
+    /// The identity of each source, or the path of each folder, whose extensions are wanted and were skipped.
+    pub unloaded: Vec<String>,
 }
 
 /// Lists what a run loads, from what is on disk. A package that has yet to be fetched becomes a diagnostic.
@@ -215,8 +217,11 @@ impl Wanted {
 
 impl Resolved {
     pub(crate) fn from_collector(collector: &mut Collector) -> Self {
-        let mut resolved =
-            Self { diagnostics: std::mem::take(&mut collector.diagnostics), ..Self::default() };
+        let mut resolved = Self {
+            diagnostics: std::mem::take(&mut collector.diagnostics),
+            unloaded: std::mem::take(&mut collector.unloaded),
+            ..Self::default()
+        };
         for resource in collector.take_resources().into_iter().filter(|resource| resource.enabled) {
             match resolved.files_mut(resource.kind) {
                 Some(files) => files.push(resource.source_info),

@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::special::Kind;
 
+/// With one of these passed over, requests would go past a proxy, or with another key.
+const DIRECTING: [&str; 3] = ["baseUrl", "apiKey", "headers"];
+
 /// Header values as written: each may name variables or a command.
 pub(crate) type Headers = IndexMap<String, String>;
 
@@ -59,7 +62,16 @@ struct ModelsFile {
 }
 
 pub(super) fn read(path: &Path) -> pi_files::Result<IndexMap<String, Value>> {
-    Ok(pi_files::read_json::<ModelsFile>(path)?.map(|file| file.providers).unwrap_or_default())
+    let mut file = pi_files::read_json::<JsonObject>(path)?.unwrap_or_default();
+    pi_files::respell_keys(&mut file, &["providers"]);
+    let providers = file.get_mut("providers").and_then(Value::as_object_mut).into_iter().flatten();
+    for provider in providers.filter_map(|(_, provider)| provider.as_object_mut()) {
+        pi_files::respell_keys(provider, &DIRECTING);
+        let models = provider.get_mut("models").and_then(Value::as_array_mut).into_iter().flatten();
+        models.filter_map(Value::as_object_mut).for_each(|model| pi_files::respell_keys(model, &DIRECTING));
+    }
+    let file = serde_path_to_error::deserialize::<_, ModelsFile>(Value::Object(file));
+    Ok(file.map_err(|error| pi_files::Error::invalid(path, error))?.providers)
 }
 
 impl ProviderConfig {

@@ -100,7 +100,17 @@ impl Registry {
             Some(name) => usual(self.named_provider(name)?),
             None => self.ready_providers().find_map(usual),
         };
-        model.ok_or_else(|| Error::Other(NO_MODEL.into()))
+        model.ok_or_else(|| {
+            let is_keyless = |it: &Arc<Provider>| it.builtin.is_none() && it.user.is_some() && !self.is_ready(&it.id);
+            Error::Other(match self.providers().into_iter().find(is_keyless) {
+                Some(keyless) => format!(
+                    "No model is set up, as {0} in models.json has no key. Give it an \"apiKey\" (any text, if its \
+                     server needs none), or run `pi auth login {0}`.",
+                    keyless.id
+                ),
+                None => NO_MODEL.into(),
+            })
+        })
     }
 
     /// The provider with this id or name, in any case.
