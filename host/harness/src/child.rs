@@ -23,7 +23,8 @@ impl Conversation {
     ) -> Result<Arc<Self>> {
         let resources = self.child_resources(&asked)?;
         let session = self.child_session(&asked, &resources)?;
-        let options = Options { tools: self.child_tools(&asked)?, ..self.options.clone() };
+        let mut options = Options { tools: self.child_tools(&asked)?, ..self.options.clone() };
+        options.model.is_shown_first = false;
         let parent = Parent { conversation: self.weak(), identity };
         let child =
             Self::assemble(options, self.shared.clone(), Some(parent), self.config(), resources, session);

@@ -82,7 +82,7 @@ impl Conversation {
                     Some((Some(&**provider), format!("The session's model {provider}/{id}")))
                 }
                 (None, _, Some(id)) if default.is_none() => {
-                    Some((provider, format!("The default model {id}")))
+                    Some((provider.or(id.split('/').next()), format!("The default model {id}")))
                 }
                 (None, Some(name), None) if registry.default_model(provider).is_err() => {
                     Some((provider, format!("The default provider {name}")))
@@ -95,7 +95,7 @@ impl Conversation {
                 let (problem, instead) =
                     (format!("{missed} is unknown or has no credentials"), other.model.key());
                 let is_agreed = self.options.model.is_shown_first || !asked.scope.is_empty();
-                if is_agreed || wanted.is_none_or(|wanted| wanted == other.model.provider) {
+                if is_agreed || wanted == Some(&*other.model.provider) {
                     notices.push(Diagnostic::warning(format!("{problem}, so {instead} is used.")));
                 } else {
                     chosen = None;
@@ -155,7 +155,10 @@ impl Conversation {
 
     /// Saves the model and level in the session, where it doesn't have them yet.
     pub(crate) fn record_selection(&self) {
-        let (model, thinking_level) = (self.model(), self.selection.lock().thinking);
+        let Selection { model, thinking: thinking_level, refusal: None, .. } = self.selection.lock().clone()
+        else {
+            return;
+        };
         let (saved_model, saved_level) =
             (self.saved_model(), self.with_log(|log| log.context().thinking_level));
         let model = model.map(|model| (model.provider.clone(), model.id.clone()));

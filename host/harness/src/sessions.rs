@@ -52,10 +52,11 @@ impl Conversation {
         } else {
             self.shared.extensions.renew_scripts().await;
         }
-        if self.with_log(|log| log.context().model.is_some()) {
+        if self.model().is_none() || self.with_log(|log| log.context().model.is_some()) {
             let scope = self.options.model.scope.clone();
             notices.extend(self.choose_model(&ModelOptions { scope, ..ModelOptions::default() })?);
-        } else {
+        }
+        if self.with_log(|log| log.context().model.is_none()) {
             self.record_selection();
         }
         self.tell(&Event::SessionChanged);

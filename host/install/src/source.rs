@@ -81,9 +81,11 @@ impl Source {
 
 /// With links followed, where the path exists.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
-    // A file that has gone keeps the identity that it had.
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) => real_path(folder).join(name),
+    // A file that has gone keeps the identity that it had, behind a link too. A loop of links is another error.
+    path.canonicalize().unwrap_or_else(|error| match (path.parent(), path.file_name(), path.read_link()) {
+        _ if error.kind() != std::io::ErrorKind::NotFound => path.to_owned(),
+        (Some(folder), _, Ok(target)) => real_path(&folder.join(target)),
+        (Some(folder), Some(name), _) => real_path(folder).join(name),
         _ => path.to_owned(),
     })
 }

@@ -1,10 +1,12 @@
 //! Decides each tool call.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use pi_sdk::prelude::*;
 
 use crate::config::Mode;
+use crate::rules::paths::normalise;
 use crate::shell::{self, Access, Command, FileUse, Finding, Script};
 use crate::{ask, rules, state};
 
@@ -94,12 +96,21 @@ pub async fn review(tool_call: ToolCall, output: ToolOutput) -> Result<Option<To
         config.paths.check(&FileUse { access: Access::Read, path, is_glob: false, is_searched: false }, &cwd)
     };
     // A search that names such a file itself was judged before it ran, and the user has allowed it.
-    if searched.into_iter().all(|path| is_protected(path).is_some()) {
+    if searched.iter().all(|path| is_protected(path.clone()).is_some()) {
         return Ok(None);
     }
     let text = output.text();
     let files = BTreeSet::from_iter(text.lines().filter_map(|line| Some(line.split_once(':')?.0)));
-    match files.into_iter().find_map(|file| is_protected(cwd.join(file))) {
+    // A line of code can look like a name, as `if self.key:` does. Without the grant, only a space tells.
+    let is_real = |file: &str| {
+        let mut starts =
+            searched.iter().flat_map(|path| path.ancestors()).filter(|start| start.starts_with(&cwd));
+        let exists = |start: &Path| fs::exists(start.join(file)).unwrap_or(true);
+        let is_outside =
+            Path::new(file).is_absolute() || searched.iter().any(|path| !normalise(path).starts_with(&cwd));
+        if is_outside || !env::request(crate::LISTING) { !file.contains(' ') } else { starts.any(exists) }
+    };
+    match files.into_iter().find_map(|file| is_protected(cwd.join(file)).filter(|_| is_real(file))) {
         Some(Finding { part, reason, .. }) => {
             bail!("the search {reason}: {part}. Search again with a path or pattern that leaves it out.")
         }

@@ -15,6 +15,8 @@ mod tests;
 
 use pi_sdk::prelude::*;
 
+const LISTING: &str = "read:.";
+
 fn setup(pi: &mut Extension) {
     pi.require("conversation", "To see each tool call, and block it");
     for folder in ["~/.pi", ".pi"] {
@@ -25,7 +27,7 @@ fn setup(pi: &mut Extension) {
         );
     }
 
-    pi.optional("read:.", "To see which files a wildcard such as * stands for");
+    pi.optional(LISTING, "To see which files a wildcard such as * stands for, or a search has found");
 
     pi.on_tool_call(guard::judge);
     pi.on_tool_result(guard::review);

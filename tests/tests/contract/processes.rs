@@ -76,7 +76,8 @@ fn a_program_changes_modes_owners_and_times_only_where_it_may_write() {
     assert_eq!((facts(&own).0 & 0o777, facts(&own).1), (0o707, 1000));
 
     let everyday = "cd granted && export HOME=$PWD && git init -q && git config a.b c && mkdir in out && cp -a a.txt link in \
-                    && tar cf in.tar in && tar xf in.tar -C out && sed -i s/a/b/ a.txt && install -m 700 a.txt b.txt";
+                    && tar cf in.tar in && tar xf in.tar -C out && sed -i s/a/b/ a.txt && install -m 700 a.txt b.txt \
+                    && chmod 600 /dev/fd/7 7<b.txt && chmod 640 /dev/stdin <b.txt && touch /dev/null";
     let outcome = run(everyday);
     assert_eq!((&outcome["code"], &outcome["err"]), (&json!(0), &json!("")));
     let copy = world.path("granted/out/in/a.txt");

@@ -104,10 +104,11 @@ fn the_terminal_offers_the_modes_at_start_and_digits_choose() {
 fn a_key_is_not_read_through_a_search_or_a_wildcard() {
     let grep = |pattern: &str| Reply::call("grep", json!({"pattern": pattern}));
     let leaks = [grep("made-up"), bash("grep -rn made-up ."), bash("cat certs/*"), bash("cat */k.*")];
-    let harmless = [grep("notes"), bash("grep -r notes ."), bash("cat *.txt"), Reply::text("Done.")];
+    let harmless =
+        [grep("notes"), bash("grep -rn -B1 notes . ; cat a.txt"), bash("cat *.txt"), Reply::text("Done.")];
     let world = World::scripted(leaks.into_iter().chain(harmless));
     world.write("certs/k.pem", "made-up key");
-    world.write("a.txt", "some notes");
+    world.write("a.txt", "if not self.key:\nconfig.key: 1\nsome notes");
     set_defender_mode(&world, "patterns");
     pi_with(&world, DEFENDER, &["--tools", "bash,grep", "-p", "Read"]).run().success();
     let results = world.model().last().tool_results();

@@ -35,6 +35,20 @@ fn a_guard_that_has_gone_stops_the_run_until_it_is_given_up() {
 }
 
 #[test]
+fn so_does_one_behind_a_link_or_in_a_folder_that_was_a_package() {
+    for (key, listed) in [("extensions", "link.js"), ("packages", "kit")] {
+        let world = agreeable();
+        let guard = world.write("kit/index.js", "export default pi => pi.on('tool_call', () => {})");
+        std::os::unix::fs::symlink("kit/index.js", world.path("link.js")).unwrap();
+        world.settings(json!({key: [world.path(listed)]}));
+        world.pi(["permissions", "grant", &format!("./{listed}"), "conversation"]).run().success();
+        world.pi(["-p", "Go"]).run().success();
+        std::fs::remove_file(guard).unwrap();
+        assert_contains!(world.pi(["-p", "Go"]).run().exits_with(1).stderr, "may be guarding");
+    }
+}
+
+#[test]
 fn a_conversation_goes_to_another_provider_only_when_asked_or_shown() {
     let (world, private) = (agreeable(), Model::answering(|_| Reply::text("Kept.")));
     let (mut models, mut provider) = (world.read_json(MODELS), private.provider());
@@ -50,12 +64,20 @@ fn a_conversation_goes_to_another_provider_only_when_asked_or_shown() {
         "private/main"
     );
     rpc.close().success();
+    let mut rpc = world.pi(["-c"]).rpc();
+    rpc.call(json!({"type": "new_session"}));
+    let usual = world.pi(["--no-session"]).rpc().call(json!({"type": "get_state"}));
+    let state = rpc.call(json!({"type": "get_state"}));
+    assert_eq!([&state["model"], &state["thinkingLevel"]], [&usual["model"], &usual["thinkingLevel"]]);
+    rpc.close().success();
     world.pi(["-c"]).terminal().wait_for("is unknown or has no credentials");
     assert!(world.model().requests().is_empty());
     world.pi(["-c", "--model", "scripted/main", "-p", "More"]).run().success();
 
     world.settings(json!({"defaultProvider": "absent", "defaultModel": null}));
     assert_contains!(world.pi(["-p", "New"]).run().exits_with(1).stderr, "The default provider absent");
+    world.settings(json!({"defaultProvider": null, "defaultModel": "absent/m"}));
+    assert_contains!(world.pi(["-p", "New"]).run().exits_with(1).stderr, "The default model absent/m");
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn drop_wrong_values<T: DeserializeOwned>(
 }
 
 /// Mends keys whose meaning is plain, and which would otherwise be kept as some extension's and do nothing.
-fn read_as_meant(json: &mut JsonObject) {
+pub(super) fn read_as_meant(json: &mut JsonObject) {
     pi_files::respell_keys(json, &["spendingLimit", "defaultTools", "httpProxy"]);
     let is_dotted = |key: &&String| key.split_once('.').is_some_and(|(first, _)| SECTIONS.contains(&first));
     for dotted in json.keys().filter(is_dotted).cloned().collect::<Vec<_>>() {

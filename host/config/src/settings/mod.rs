@@ -35,9 +35,11 @@ const OWN_KEYS: &str = "\
     thinkingBudgets trackingId transport treeFilterMode tuiMode warnings websocketConnectTimeoutMs \
     websockets";
 
-/// Whether a top-level key configures pi itself, as opposed to an extension.
+/// Whether a top-level key configures pi itself, as opposed to an extension, in any spelling that is read so.
 pub fn is_own_key(key: &str) -> bool {
-    OWN_KEYS.split(' ').any(|own| own == key)
+    let mut alone = JsonObject::from_iter([(key.to_owned(), true.into())]);
+    layer::read_as_meant(&mut alone);
+    !alone.contains_key(key) || OWN_KEYS.split(' ').any(|own| own == key)
 }
 
 /// The settings in force. It dereferences to [`Values`], so `settings.retry.max_retries` reads one.

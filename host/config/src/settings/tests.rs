@@ -107,3 +107,18 @@ fn a_change_is_checked_saved_and_applied() {
     assert!(!settings.compaction.enabled);
     assert_eq!(**settings.json(), json!({"mine": 1, "compaction": {"enabled": false}}));
 }
+
+#[test]
+fn no_spelling_of_a_setting_is_left_for_an_extension_to_save() {
+    for key in [
+        "httpProxy",
+        "http_proxy",
+        "HTTP-PROXY",
+        "defaultTool",
+        "spendingLimit.perDay",
+        "images.block_images",
+    ] {
+        assert!(super::is_own_key(key), "{key}");
+    }
+    assert!(!super::is_own_key("kit.proxy"));
+}

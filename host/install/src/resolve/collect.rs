@@ -158,7 +158,7 @@ impl<'a> Collector<'a> {
             return;
         }
         let opened = self.open(wanted);
-        let (was_there, problems) = (matches!(opened, Ok(Some(_))), self.diagnostics.len());
+        let (problems, earlier) = (self.diagnostics.len(), self.resources.len());
         match opened {
             Ok(Some(package)) => self.add_contents(package, entry, scope),
             Ok(None) if self.missing.iter().any(|missing| missing.text == wanted.text) => {}
@@ -167,7 +167,9 @@ impl<'a> Collector<'a> {
         }
         let wants_extensions = self.kinds.contains(&ResourceKind::Extensions)
             && entry.patterns(ResourceKind::Extensions).is_none_or(|patterns| !patterns.is_empty());
-        if wants_extensions && (!was_there || self.diagnostics.len() > problems) {
+        let has_none = !entry.is_delta()
+            && self.resources[earlier..].iter().all(|it| it.kind != ResourceKind::Extensions);
+        if wants_extensions && (has_none || self.diagnostics.len() > problems) {
             self.unloaded.push(store::identity(self.folders, &wanted.source, wanted.scope));
         }
     }

@@ -68,6 +68,16 @@ const UNSUPPORTED: &[i64] = &[
 const WORKING_FOLDER: u64 = libc::AT_FDCWD as u64;
 const THE_DESCRIPTOR: u64 = libc::AT_EMPTY_PATH as u64;
 
+/// Names that would mean pi's own descriptors here. glibc uses the first when it must not follow a link.
+const OWN_NAMES: [(&str, &str); 6] = [
+    ("/proc/self", ""),
+    ("/proc/thread-self", ""),
+    ("/dev/fd", "fd"),
+    ("/dev/stdin", "fd/0"),
+    ("/dev/stdout", "fd/1"),
+    ("/dev/stderr", "fd/2"),
+];
+
 enum Change {
     Mode(u64),
     Owner(u64, u64),
@@ -122,7 +132,8 @@ fn carry_out(listener: &Listener, request: &Request, writable: &[PathBuf]) -> io
     let file = caller.open(target)?;
     let own_link = format!("/proc/self/fd/{}", file.as_raw_fd());
     let path = fs::read_link(&own_link)?;
-    if !writable.iter().any(|tree| path.starts_with(tree)) {
+    let is_harmless = matches!(change, Change::Times(_)) && path == Path::new("/dev/null");
+    if !is_harmless && !writable.iter().any(|tree| path.starts_with(tree)) {
         return Err(Errno::PERM.into());
     }
     listener.check_waiting(request)?;
@@ -178,10 +189,10 @@ impl Caller {
             let link = (flags & THE_DESCRIPTOR != 0).then(|| self.0.join(start)).ok_or(Errno::NOENT)?;
             return Ok(openat(CWD, link, only_name, Mode::empty())?);
         }
-        // glibc names a descriptor that way when it must not follow a link.
-        let path = path
-            .strip_prefix("/proc/self")
-            .map_or_else(|_| self.0.join(start).join(&path), |own| self.0.join(own));
+        let own = OWN_NAMES
+            .iter()
+            .find_map(|(name, own)| Some(self.0.join(own).join(path.strip_prefix(name).ok()?)));
+        let path = own.map_or_else(|| self.0.join(start).join(&path), |own| own.components().collect());
         let last =
             if flags & libc::AT_SYMLINK_NOFOLLOW as u64 == 0 { OFlags::empty() } else { OFlags::NOFOLLOW };
         Ok(openat(CWD, path, only_name | last, Mode::empty())?)
