@@ -2,20 +2,19 @@
 
 import inspect
 import json
-import os
-import traceback
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from componentize_py_types import Err
 from wit_world import exports
 from wit_world.exports import guards
-from wit_world.imports import environment, manifest
-from wit_world.imports.types import Call, Completion, Error, ErrorKind, ToolOutput
+from wit_world.imports import manifest
+from wit_world.imports.types import Call, Completion, ToolOutput
 
-from . import _interpreter
+from . import _event_loop, _interpreter
+from ._errors import failure
 from ._extension import Extension, HookName
-from ._host import HostError, running_call
+from ._host import running_call
 from ._values import (
     encode,
     encode_optional,
@@ -30,20 +29,7 @@ from ._values import (
 
 T = TypeVar("T")
 
-
-def _failure(error: BaseException) -> Error:
-    if isinstance(error, HostError):
-        return Error(error.kind, printable(str(error)), error.code)
-    if isinstance(error, Err) and isinstance(error.value, Error):
-        return error.value
-    frames = [
-        f"  at {frame.f_code.co_name} ({os.path.basename(frame.f_code.co_filename)}:{line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__") != __name__
-    ]
-    lines = [f"{type(error).__name__}: {error}", *reversed(frames)]
-    environment.log(environment.Level.ERROR, printable("\n".join(lines)))
-    return Error(ErrorKind.FAILED, printable(lines[0]), None)
+_event_loop.install()
 
 
 async def _attempt(invoke: Callable[[], Any], convert: Callable[[Any], T]) -> T:
@@ -51,7 +37,7 @@ async def _attempt(invoke: Callable[[], Any], convert: Callable[[Any], T]) -> T:
         result = invoke()
         return convert(await result if inspect.isawaitable(result) else result)
     except BaseException as error:  # Even `sys.exit` fails only this call.
-        raise Err(_failure(error)) from None
+        raise Err(failure(error)) from None
 
 
 async def _answer(

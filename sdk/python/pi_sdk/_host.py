@@ -12,7 +12,7 @@ from wit_world.imports.types import ErrorKind as ErrorKind
 from ._values import Output, Payload, encode, lower_output, printable
 
 # componentize-py can't abandon a wait, so a sleep looks for cancellation this often.
-_SLEEP_SLICE_MS = 100
+SLEEP_SLICE_MS = 100
 
 running_call: ContextVar[types.Call] = ContextVar("running_call")
 
@@ -57,8 +57,8 @@ def is_cancelled() -> bool:
 
 async def sleep(seconds: float) -> None:
     """Wait while other handlers run. Raises `HostError` if the call is cancelled."""
-    for left in range(math.ceil(seconds * 1000), 0, -_SLEEP_SLICE_MS):
-        await clock.sleep(min(left, _SLEEP_SLICE_MS))
+    for left in range(math.ceil(seconds * 1000), 0, -SLEEP_SLICE_MS):
+        await clock.sleep(min(left, SLEEP_SLICE_MS))
         if is_cancelled():
             raise HostError(ErrorKind.CANCELLED, "Cancelled.")
 

@@ -1,18 +1,14 @@
 """Fits the interpreter to the sandbox."""
 
-import asyncio
 import io
+import linecache
 import os
 import sys
 from contextlib import suppress
 from importlib.machinery import PathFinder
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from wit_world.imports import environment
-
-from ._host import sleep
-
-_yield_to_others = asyncio.sleep
 
 
 class _TooLate:
@@ -23,18 +19,12 @@ class _TooLate:
         raise ModuleNotFoundError(f"No module named {name!r}. {advice}", name=name)
 
 
-async def _sleep(delay: float, result: Any = None) -> Any:
-    await (sleep(delay) if delay > 0 else _yield_to_others(0))
-    return result
-
-
-# componentize-py's event loop has no timers. This runs before the author's code can import the name.
-asyncio.sleep = _sleep
-
-
 def settle_in() -> None:
     """Runs at the start of each instance."""
     sys.meta_path[:] = [_TooLate() if finder is PathFinder else finder for finder in sys.meta_path]
+    # Tracebacks and warnings would look for the sources, and each refusal would be shown to the user.
+    linecache.clearcache()
+    vars(linecache).update(updatecache=lambda *_: [])
     # An instance never exits, so nothing else would flush what `print` wrote.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)

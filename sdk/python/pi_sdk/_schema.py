@@ -56,7 +56,8 @@ def _schema(hint: Any) -> Schema:
     if origin in (Required, NotRequired):
         return _schema(arguments[0])
     if origin is Literal:
-        return _schema(type(arguments[0])) | {"enum": list(arguments)}
+        kind, *others = {type(value) for value in arguments}
+        return ({} if others else _schema(kind)) | {"enum": list(arguments)}
     if origin in (Union, UnionType):
         return {"anyOf": [_schema(choice) for choice in arguments]}
     if origin is list:

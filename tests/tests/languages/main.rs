@@ -41,6 +41,7 @@ fn typescript() {
     project.run(&["npm", "test"]);
     project.shows_the_compilers_error("index.ts", "export const broken: number = 'text';", "error TS2322");
     check_bundle(&project);
+    project.shows_the_compilers_error("index.ts", "throw new Error('at the top');", "at the top");
     project.world.write("conformance/index.ts", include_str!("runaway.ts"));
     project.build().success();
     let file = project.world.path("conformance/index.ts");
@@ -95,9 +96,10 @@ fn python() {
 
     project.adopt_conformance();
     project.world.write("conformance/shapes.py", include_str!("shapes.py"));
+    project.world.write("conformance/overlap.py", include_str!("overlap.py"));
     project.world.write("conformance/runaway.py", include_str!("runaway.py"));
     project.world.write("conformance/offers.py", include_str!("offers.py"));
-    project.append("extension.py", "import offers\nimport runaway\nimport shapes");
+    project.append("extension.py", "import offers\nimport overlap\nimport runaway\nimport shapes");
     project.append("extension.py", &project.example("Other services"));
     conformance::check(&project);
     let schema = check_shapes(&project);
@@ -111,6 +113,17 @@ fn python() {
     check_services(&project);
     offers::check(&project);
     check_runaways(&project, "runaway.py", [7, 12, 19]);
+
+    let overlap = |how: Value| project.call("overlap", json!({"how": how})).run();
+    for how in ["gather", "group"] {
+        assert_eq!(overlap(how.into()).failure().stdout, "RuntimeError: boom\n");
+    }
+    assert_contains!(project.log(), "Caused by ValueError: invalid literal");
+    let patient = overlap("give up".into()).success();
+    assert_eq!(patient.stdout, "gave up\n");
+    assert_contains!(patient.stderr, "It took too long");
+    assert_lacks!(patient.stderr, "--allow");
+    assert_eq!(overlap(1.into()).success().stdout, "1\n");
 }
 
 #[test]
@@ -141,6 +154,10 @@ fn c() {
         "int broken = missing;",
         "undeclared identifier 'missing'",
     );
+    let source = project.world.read("conformance/src/extension.c").replace("int broken = missing;", "");
+    project.world.write("conformance/src/extension.c", source);
+    let trap = "__attribute__((constructor)) static void early(void) { __builtin_trap(); }";
+    project.shows_the_compilers_error("src/extension.c", trap, "crashed");
     project.append("compile_flags.txt", "-Werror\n-Wextra\n-Wno-unused-parameter");
     project.adopt_conformance();
     conformance::check(&project);

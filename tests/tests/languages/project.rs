@@ -70,7 +70,7 @@ impl Project {
         let component = || fs::read(self.world.path("conformance").join(built)).unwrap();
         let before = component();
         self.append(file, line);
-        assert_contains!(self.build().failure().stderr, error);
+        assert_contains!(self.build().failure().to_string(), error);
         assert!(component() == before, "a failed build changed the component");
     }
 

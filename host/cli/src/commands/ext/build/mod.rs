@@ -6,7 +6,11 @@ mod rust;
 mod toolchain;
 mod typescript;
 
-use std::{fs, path::Path, process::ExitCode};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Context;
 use pi_files::Access;
@@ -39,8 +43,29 @@ struct Entries {
 /// Ends by loading the result, which checks it and leaves its machine code in the cache.
 pub async fn run(args: &Args, env: &Environment) -> anyhow::Result<ExitCode> {
     let folder = env.folders.resolve(&args.folder);
+    let earlier = last_build(&folder)?;
     build(&folder)?;
-    inspect::run(inspect::Args { source: folder.to_string_lossy().into_owned(), json: false }, env).await
+    let loaded =
+        inspect::run(inspect::Args { source: folder.to_string_lossy().into_owned(), json: false }, env).await;
+    if !loaded.as_ref().is_ok_and(|status| *status == ExitCode::SUCCESS) {
+        earlier.iter().try_for_each(|(path, bytes)| pi_files::write_atomic(path, bytes, Access::Usual))?;
+    }
+    loaded
+}
+
+/// The components and the bundles, with their source maps, that an earlier build left. A script with no map is source.
+fn last_build(folder: &Path) -> anyhow::Result<Vec<(PathBuf, Vec<u8>)>> {
+    let outputs = entries(folder)?.into_iter().flat_map(|entry| {
+        let (file, map) = (folder.join(&entry), folder.join(format!("{entry}.map")));
+        if entry.ends_with(".wasm") || map.exists() { vec![file, map] } else { Vec::new() }
+    });
+    Ok(outputs.filter_map(|path| fs::read(&path).ok().map(|bytes| (path, bytes))).collect())
+}
+
+fn entries(folder: &Path) -> anyhow::Result<Vec<String>> {
+    let manifest = pi_files::read_json::<Manifest>(&folder.join("package.json"))?;
+    let Entries { components, extensions } = manifest.unwrap_or_default().pi;
+    Ok([components, extensions].concat())
 }
 
 fn build(folder: &Path) -> anyhow::Result<()> {
@@ -64,8 +89,7 @@ fn build(folder: &Path) -> anyhow::Result<()> {
 /// Where the package says that its component is.
 fn component_entry(folder: &Path) -> anyhow::Result<String> {
     let path = folder.join("package.json");
-    let Entries { components, extensions } = pi_files::read_json::<Manifest>(&path)?.unwrap_or_default().pi;
-    components.into_iter().chain(extensions).find(|entry| entry.ends_with(".wasm")).with_context(|| {
+    entries(folder)?.into_iter().find(|entry| entry.ends_with(".wasm")).with_context(|| {
         format!("{} names no component. Add: \"pi\": {{\"extensions\": [\"./NAME.wasm\"]}}", path.display())
     })
 }
