@@ -237,7 +237,7 @@ fn responses_answer() -> Vec<u8> {
     )])
 }
 
-fn message(blocks: Vec<(Value, Vec<Value>)>, reason: &str) -> Vec<u8> {
+pub fn message(blocks: Vec<(Value, Vec<Value>)>, reason: &str) -> Vec<u8> {
     let usage = json!({"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 1});
     let mut events = vec![
         json!({"type": "message_start", "message": {"id": "r", "model": "m", "content": [], "usage": usage}}),
@@ -351,7 +351,7 @@ pub fn aws_frame(message_type: &str, kind: &str, payload: &Value) -> Vec<u8> {
     with_checksum([with_checksum(lengths.concat()), headers, payload].concat())
 }
 
-fn converse(blocks: Vec<(Option<Value>, Vec<Value>)>, reason: &str) -> Vec<u8> {
+pub fn converse(blocks: Vec<(Option<Value>, Vec<Value>)>, reason: &str) -> Vec<u8> {
     let mut events = vec![("messageStart", json!({"role": "assistant"}))];
     for (index, (start, deltas)) in blocks.into_iter().enumerate() {
         events.extend(

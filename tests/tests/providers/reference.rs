@@ -40,7 +40,7 @@ const ON_GATEWAY: &[&str] = &[
 ];
 
 /// The last request of the conversation, which holds all of it.
-fn last_body(api: Api, start: impl Fn(&World) -> Pi) -> Value {
+fn last_body(api: Api, compat: &Value, start: impl Fn(&World) -> Pi) -> Value {
     let has_called = AtomicBool::new(false);
     let server = Server::start(move |_| {
         api.head().chunk(if has_called.swap(true, Ordering::Relaxed) {
@@ -50,6 +50,9 @@ fn last_body(api: Api, start: impl Fn(&World) -> Pi) -> Value {
         })
     });
     let world = api.world(&server);
+    let mut provider = api.provider(&server);
+    provider["compat"] = compat.clone();
+    crate::set_providers(&world, json!({"stand-in": provider}));
     world.settings(json!({"transport": "sse"}));
     world.write("dot.png", BASE64_STANDARD.decode(PNG).unwrap());
     start(&world).arg("@dot.png").args(ARGUMENTS).env("AWS_BEDROCK_FORCE_HTTP1", "1").run().success();
@@ -107,9 +110,42 @@ pub fn differences(path: &str, ours: &Value, theirs: &Value) -> Vec<String> {
 
 #[track_caller]
 fn assert_differences(api: Api, expected: &[&str]) {
-    let ours = last_body(api, |world| world.pi(["--offline"]));
-    let theirs = last_body(api, |world| world.reference_pi(["--offline"]));
-    assert_eq!(differences("", &ours, &theirs), expected, "ours: {ours}\npi: {theirs}");
+    assert_differences_under(api, json!({}), "short", expected);
+}
+
+#[track_caller]
+fn assert_differences_under(api: Api, compat: Value, retention: &str, expected: &[&str]) {
+    let ours = last_body(api, &compat, |world| world.pi(["--offline"]).env("PI_CACHE_RETENTION", retention));
+    let theirs = last_body(api, &compat, |world| {
+        world.reference_pi(["--offline"]).env("PI_CACHE_RETENTION", retention)
+    });
+    assert_eq!(differences("", &ours, &theirs), expected, "{}\nours: {ours}\npi: {theirs}", api.name);
+}
+
+#[test]
+fn the_longer_cache_lifetime() {
+    for api in [apis::COMPLETIONS, apis::RESPONSES, apis::ANTHROPIC, apis::BEDROCK] {
+        assert_differences_under(api, json!({}), "long", &[]);
+    }
+}
+
+#[test]
+fn the_compat_switches() {
+    let of_requests = json!({
+        "supportsStore": false, "supportsDeveloperRole": true, "supportsUsageInStreaming": false,
+        "maxTokensField": "max_tokens", "openRouterRouting": {"order": ["a"]}, "vllmPriority": 3,
+        "vercelGatewayRouting": {"only": ["b"]}, "promptCacheKeyMode": "enabled", "supportsFinishReason": false,
+    });
+    let of_history = json!({
+        "requiresToolResultName": true, "requiresAssistantAfterToolResult": true, "requiresThinkingAsText": true,
+        "requiresToolsWithToolHistory": true, "cacheControlFormat": "anthropic",
+    });
+    let of_responses = json!({"supportsMaxOutputTokens": false, "supportsDeveloperRole": false, "promptCacheKeyMode": "disabled"});
+    for (api, compat) in
+        [(apis::COMPLETIONS, of_requests), (apis::COMPLETIONS, of_history), (apis::RESPONSES, of_responses)]
+    {
+        assert_differences_under(api, compat, "short", &[]);
+    }
 }
 
 #[test]

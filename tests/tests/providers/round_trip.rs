@@ -156,3 +156,85 @@ fn bedrock_reports_throttling_inside_its_stream() {
     );
     assert_eq!(server.requests().len(), 2);
 }
+
+#[test]
+fn silence_in_a_stream_ends_at_the_idle_timeout() {
+    for api in ALL {
+        let gate = Gate::new();
+        let stalled = api.head().chunk(&(api.answer)()[..100]).stall(&gate);
+        let server = Server::start(move |_| stalled.clone());
+        let world = api.world(&server);
+        world.settings(json!({"httpIdleTimeoutMs": 100, "retry": {"enabled": false}}));
+        assert_contains!(world.pi(["-p", "hi"]).run().exits_with(1).stderr, "httpIdleTimeoutMs");
+    }
+}
+
+#[test]
+fn each_request_begins_as_the_one_before_so_that_it_can_be_cached() {
+    /// Whether `later` is `earlier` with more at the end of its lists. The cache's markers move along.
+    fn extends(earlier: &Value, later: &Value) -> bool {
+        match (earlier, later) {
+            (Value::Array(items), Value::Array(more)) => {
+                let kept = items.iter().filter(|item| item.get("cachePoint").is_none());
+                kept.enumerate().all(|(at, item)| more.get(at).is_some_and(|other| extends(item, other)))
+            }
+            (Value::Object(fields), _) => {
+                fields.iter().all(|(key, value)| key == "cache_control" || extends(value, &later[key]))
+            }
+            _ => earlier == later,
+        }
+    }
+    for api in ALL {
+        let server = api.serve();
+        let world = api.world(&server);
+        world.pi(["-p", "Read both"]).run().success();
+        world.pi(["-c", "-p", "Again"]).run().success();
+        let bodies = Vec::from_iter(server.requests().iter().map(|request| request.json()));
+        assert_eq!(bodies.len(), 3);
+        for pair in bodies.windows(2) {
+            assert!(extends(&pair[0], &pair[1]), "{}:\n{}\n{}", api.name, pair[0], pair[1]);
+        }
+    }
+}
+
+#[test]
+fn encrypted_reasoning_goes_back_as_it_came() {
+    let claudes = json!({"type": "redacted_thinking", "data": SIGNATURE});
+    let text = json!({"type": "text", "text": ANSWER});
+    let bedrocks = json!({"reasoningContent": {"redactedContent": SIGNATURE}});
+    let on_bedrock = vec![(None, vec![bedrocks.clone()]), (None, vec![json!({"text": ANSWER})])];
+    for (api, reply, block) in [
+        (
+            apis::ANTHROPIC,
+            apis::message(vec![(claudes.clone(), vec![]), (text, vec![])], "end_turn"),
+            claudes,
+        ),
+        (apis::BEDROCK, apis::converse(on_bedrock, "end_turn"), bedrocks),
+    ] {
+        let server = Server::start(move |_| api.head().chunk(reply.clone()));
+        let world = api.world(&server);
+        world.pi(["-p", "One"]).run().success();
+        world.pi(["-c", "-p", "Two"]).run().success();
+        assert_eq!(server.requests()[1].json()["messages"][1]["content"][0], block);
+    }
+}
+
+#[test]
+fn a_prompt_that_is_too_long_is_compacted_and_sent_again() {
+    let worded = Response::json(json!({"error": {"message": "prompt is too long: 9 tokens > 8 maximum"}}));
+    let cases = ALL.map(|api| (api, "stand-in", worded.clone().with_status(400)));
+    for (api, provider, refusal) in
+        cases.into_iter().chain([(apis::COMPLETIONS, "cerebras", Response::status(400))])
+    {
+        let count = AtomicUsize::new(0);
+        let server = Server::start(move |_| match count.fetch_add(1, Ordering::Relaxed) {
+            1 => refusal.clone(),
+            _ => api.head().chunk((api.answer)()),
+        });
+        let world = api.world(&server);
+        set_providers(&world, json!({provider: api.provider(&server)}));
+        world.settings(json!({"defaultProvider": provider, "compaction": {"keepRecentTokens": 1}}));
+        world.pi(["--offline", "-p", "One", "Two"]).run().success();
+        assert!(world.session_entries().iter().any(|entry| entry["type"] == "compaction"), "{}", api.name);
+    }
+}

@@ -49,6 +49,8 @@ const OVERFLOW: &[&str] = &[
     "prompt exceeds max length",
     "input is too long",
     "input token count",
+    "prompt token count",
+    "context limit",
     "maximum prompt length",
     "maximum allowed input length",
     "range of input length",
@@ -314,7 +316,21 @@ mod tests {
             sorted(400, error("x", "This model's maximum context length is 8 tokens")),
             Failure::Overflow
         );
-        assert_eq!(sorted(400, error("x", "prompt is too long: 9 tokens > 8 maximum")), Failure::Overflow);
+        for wording in [
+            "prompt is too long: 9 tokens > 8 maximum",
+            "input length and `max_tokens` exceed context limit",
+            "Input is too long for requested model",
+            "Your input exceeds the context window of this model",
+            "The input token count (9) exceeds the maximum number of tokens allowed (8)",
+            "This model's maximum prompt length is 8",
+            "Please reduce the length of the messages or completion",
+            "prompt token count of 9 exceeds the limit of 8",
+            "the request exceeds the available context size",
+            "Your request exceeded model token limit: 8",
+            "Range of input length should be [1, 8]",
+        ] {
+            assert_eq!(sorted(400, error("x", wording)), Failure::Overflow, "{wording}");
+        }
         assert_eq!(sorted(400, error("x", "Could not process image")), Failure::Image);
         assert_eq!(sorted(400, json!([error("x", "API key not valid.")])), Failure::SignIn);
     }

@@ -32,8 +32,12 @@ pub(crate) struct Report {
 impl Report {
     pub fn failed(&self, message: AssistantMessage, fault: Fault) -> Reply {
         let Fault { failure, message: mut why } = fault.cleaned(&self.secrets);
-        let failure =
-            if failure == Failure::Image && !self.sent_images { without_images(&why) } else { failure };
+        let failure = match failure {
+            Failure::Image if !self.sent_images => without_images(&why),
+            // That is all that Cerebras says of a prompt that is too long.
+            Failure::Final if message.provider == "cerebras" && why == "400 (no body)" => Failure::Overflow,
+            failure => failure,
+        };
         if let Some(provider) = self.sign_in_hint.as_ref().filter(|_| failure == Failure::SignIn) {
             why = format!("{why}\nCheck the key, or sign in again with `pi auth login {provider}`.");
         }
