@@ -16,7 +16,9 @@ use crate::text::{Block, Line};
 
 /// How many keys an editor view may lag behind and still pass one back.
 const PASSABLE_KEYS: usize = 64;
-/// When an editor view has left a key unread this long, pi's own editor shows the typing in its place.
+/// When an editor view has left a letter unread this long, it is drawn at the view's cursor, within the frame.
+const LATE: Duration = Duration::from_millis(12);
+/// After this long, pi's own editor shows the typing in the view's place. Any sooner, the two would flicker.
 const BEHIND: Duration = Duration::from_millis(50);
 /// And after this long, for good.
 const STUCK: Duration = Duration::from_secs(5);
@@ -102,6 +104,25 @@ impl View {
         self.unread.iter().map(|(input, _)| input)
     }
 
+    fn late_at(&self) -> Option<Instant> {
+        self.unread.front().map(|(_, at)| *at + LATE)
+    }
+
+    /// Adds the letters that the view is late for, up to the first key whose effect only it knows.
+    fn echo(&self, content: &mut Block, now: Instant) {
+        let letter = |input: &Input| if let Input::Key(key, _) = input { key.character() } else { None };
+        let Some((column, row)) =
+            content.cursor.as_mut().filter(|_| self.late_at().is_some_and(|at| at <= now))
+        else {
+            return;
+        };
+        if let Some(line) = content.lines.get_mut(*row) {
+            let letters: String = self.unread().map_while(letter).collect();
+            line.insert(*column, &letters);
+            *column += crate::text::width(&letters);
+        }
+    }
+
     fn behind_at(&self) -> Option<Instant> {
         self.unread.front().map(|(_, at)| *at + BEHIND)
     }
@@ -119,9 +140,9 @@ impl View {
         self.stuck_at().is_some_and(|at| at <= Instant::now())
     }
 
-    /// The first moment after `drawn` at which it will have fallen behind or got stuck.
+    /// The first moment after `drawn` at which it will be late, behind or stuck.
     pub fn next_change(&self, drawn: Instant) -> Option<Instant> {
-        self.behind_at().filter(|at| *at > drawn).or(self.stuck_at())
+        [self.late_at(), self.behind_at()].into_iter().flatten().find(|at| *at > drawn).or(self.stuck_at())
     }
 
     /// Whether the user did press a key that the view passes back. Each press counts once.
@@ -155,7 +176,8 @@ impl View {
         if matches!(self.place, Place::Panel) {
             block.push(self.name_rule(context, width));
         }
-        let content = self.visible(width, height.saturating_sub(block.lines.len()).max(1));
+        let mut content = self.visible(width, height.saturating_sub(block.lines.len()).max(1));
+        self.echo(&mut content, Instant::now());
         self.bounds = Some(Bounds { row: 0, col: 0, width, height: content.lines.len() });
         block.append(content);
         block
@@ -179,5 +201,33 @@ impl View {
             canvas.draw(line, left..left + width, top + row);
         }
         block.cursor.map(|(column, row)| (left + column, top + row))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Deaf;
+
+    impl ViewInput for Deaf {
+        fn key(&self, _: ui::Key) {}
+        fn resize(&self, _: u16, _: u16) {}
+        fn closed(&self) {}
+    }
+
+    #[test]
+    fn letters_that_an_editor_is_late_for_show_at_its_cursor() {
+        let mut view = View::new("kit", 1, ViewPlace::Editor, Arc::new(Deaf));
+        Input::decode("é日\x7fx").iter().for_each(|input| view.press(input));
+        let shown = |now| {
+            let mut content =
+                Block { lines: vec![Line::styled("> ab", Default::default())], cursor: Some((3, 0)) };
+            view.echo(&mut content, now);
+            (content.lines[0].text(), content.cursor)
+        };
+        let late = view.late_at().unwrap();
+        assert_eq!(shown(late - LATE), ("> ab".into(), Some((3, 0))));
+        assert_eq!(shown(late), ("> aé日b".into(), Some((6, 0))));
     }
 }

@@ -151,6 +151,16 @@ impl Line {
         self.then(Line::spaces(missing))
     }
 
+    /// Puts plain text in at a column.
+    pub fn insert(&mut self, column: usize, text: &str) {
+        let padded = self.clone().padded(column);
+        let whole = padded.text();
+        let at = offset_at_column(&whole, column);
+        self.spans =
+            [padded.slice(0..at), vec![Span::new(text, Style::new())], padded.slice(at..whole.len())]
+                .concat();
+    }
+
     /// Cuts the line to `width`, marking the cut.
     pub fn truncated(mut self, width: usize) -> Self {
         if self.width() > width {
