@@ -31,7 +31,7 @@ pub(crate) fn last_change(file: &Metadata) -> (SystemTime, bool) {
     (SystemTime::UNIX_EPOCH + since, file.ctime_nsec() != 0)
 }
 
-/// Gives freed memory back to the system. glibc would keep all that a compilation used, about 100 MiB.
+/// Gives freed memory back to the system. glibc would keep all that a compilation used.
 #[cfg_attr(target_env = "gnu", expect(unsafe_code, reason = "only libc has the call"))]
 pub(crate) fn release_freed_memory() {
     #[cfg(target_env = "gnu")]
