@@ -146,9 +146,10 @@ impl Git<'_> {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
         }
         let reason = String::from_utf8_lossy(&output.stderr);
-        if reason.contains(&format!("died of signal {}", platform::FILE_TOO_LARGE)) {
+        // The limit kills the part of git that stores a download, so it gives no cause of its own.
+        if reason.trim() == "fatal: fetch-pack: invalid index-pack output" {
             return Err(refused!(
-                "The repository is over the limit of {} GiB. Clone it yourself, and install that folder.",
+                "The repository is over the limit of {} GiB, or git could not store it. Clone it yourself, and install that folder.",
                 MAX_HISTORY_BYTES >> 30
             ));
         }

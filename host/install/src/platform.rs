@@ -5,10 +5,7 @@ use std::path::Path;
 
 use cap_std::fs::{OpenOptions, OpenOptionsExt};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
-
-/// The signal that ends a program at the limit of [`limit_file_size`].
-pub(crate) const FILE_TOO_LARGE: i32 = Signal::XFSZ.as_raw();
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// Lets a program, and those that it starts, write no file larger than `bytes`.
 #[expect(unsafe_code, reason = "a limit can be set only from inside the new process")]

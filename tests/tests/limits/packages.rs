@@ -85,3 +85,14 @@ fn a_small_repository_that_unfolds_without_end_is_refused() {
         assert_contains!(refusal(&world, &["install", &format!("git:{}@wide", repository.url())]), limit);
     }
 }
+
+#[test]
+fn a_history_that_git_may_not_store_is_refused_by_name() {
+    let world = World::new();
+    let repository = pi_tests::GitRepo::new(&world, "kit");
+    repository.commit([("file", String::from_iter((0..200_000).map(|number| number.to_string())))]);
+    // A lower limit of the same kind stands in for the 2 GiB.
+    let install = world.program("prlimit").arg("--fsize=65536").arg(pi_tests::binary()).arg("install");
+    let output = install.arg(format!("git:{}", repository.url())).run().exits_with(1);
+    assert_contains!(output.stderr, "limit of 2 GiB");
+}
